@@ -1,0 +1,1 @@
+"""The `spectredge` command: argument parsing and printing."""

@@ -1,0 +1,1 @@
+"""One module a command, each with a `command` and imported only when it is called."""

@@ -1,0 +1,153 @@
+"""A calibration, checked and ready to predict."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spectredge.arrays import Array
+from spectredge.axis import Alignment, alignment
+from spectredge.digest import verify
+from spectredge.errors import InputError
+from spectredge.manifest import METADATA_KEY, Manifest
+from spectredge.result import Result, Status
+from spectredge.session import open_session
+from spectredge.spectra import Spectra
+
+log = logging.getLogger(__name__)
+
+# A batch goes through the graph in slices of about this many values, so that each stays in the cache.
+_SLICE_VALUES = 1 << 17
+
+
+class Model:
+    """Safe to share between threads. `id` is the start of `digest`, and names the model on every output."""
+
+    def __init__(self, content: bytes, name: str = "the model", provider: str = "cpu") -> None:
+        self.digest = verify(content, name)
+        self.id = self.digest[:12]
+        self.provider = provider
+        self._session = open_session(content, provider)
+        self.manifest = Manifest.from_json(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        self.axis = None if self.manifest.axis is None else np.array(self.manifest.axis)
+        self._shape = (self.manifest.channels,)
+        self._row = np.dtype(
+            [
+                (output.name, np.int64 if output.name == "status" else np.float32, tuple(output.shape[1:]))
+                for output in self._session.get_outputs()
+            ],
+            align=True,
+        )
+        self._names = list(self._row.names or ())
+        self._threads = threading.local()
+        self._self_test(name)
+
+    @classmethod
+    def load(cls, path: str | Path, provider: str = "cpu") -> "Model":
+        """Refuses a file that is damaged, or whose test spectra give other answers on this machine."""
+        return cls(Path(path).read_bytes(), str(path), provider)
+
+    def predict(self, spectra: Spectra | Array | Sequence[Any], state: Array | None = None) -> Result:
+        """Predict one spectrum [channels] or many [spectra, channels]. A bad spectrum gets a status.
+
+        `Spectra` are first brought onto the model's axis; bare numbers must be on it already.
+        `state` is the last result's `next_state`, for a model exported with tracking.
+        """
+        if type(spectra) is np.ndarray and spectra.shape == self._shape and state is None:
+            return self._predict_one(spectra)
+        if state is not None and not self.manifest.tracking:
+            raise InputError("this model takes no state; export it with tracking")
+        if isinstance(spectra, Spectra):
+            spectra = self.aligned(spectra)
+        if not isinstance(spectra, np.ndarray) and len({np.shape(row) for row in spectra}) > 1:
+            return self._predict_ragged(list(spectra), state)
+        batch = np.atleast_2d(np.asarray(spectra))
+        if batch.ndim != 2 or batch.dtype.kind not in "fiuO":
+            raise InputError(f"spectra must be numbers, one spectrum a row; got {batch.dtype} {batch.shape}")
+        if batch.shape[1:] != self._shape:
+            return self._predict_ragged(list(batch), state)
+        return Result(self.manifest, self._run(batch, state))
+
+    def alignment(self, axis: Array | None, unit: str | None = None) -> Alignment:
+        """How spectra on `axis` get onto the model's. Where either has none, only the length counts."""
+        if axis is None or self.axis is None:
+            return Alignment(lambda values: values)
+        manifest = self.manifest
+        return alignment(axis, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts)
+
+    def aligned(self, spectra: Spectra) -> Array:
+        """The values on the model's axis. The user is told of any change."""
+        parts = max(len(self.manifest.parts), 1)
+        if spectra.axis is None or len(spectra.axis) % parts:
+            return spectra.values
+        pieces = []
+        for axis, values in zip(np.split(spectra.axis, parts), np.hsplit(spectra.values, parts), strict=True):
+            change = self.alignment(axis, spectra.unit)
+            if change.note:
+                log.warning(change.note)
+            pieces.append(change.apply(values))
+        return pieces[0] if parts == 1 else np.hstack(pieces)
+
+    def _predict_one(self, spectrum: Array) -> Result:
+        try:
+            binding, spectrum_buffer, row_buffer = self._threads.bound
+        except AttributeError:
+            if self.provider != "cpu":  # a GPU copies its input when it is bound, not when it is run
+                return Result(self.manifest, self._run(spectrum[None], None))
+            binding, spectrum_buffer, row_buffer = self._threads.bound = self._bind()
+        spectrum_buffer[:] = spectrum
+        self._session.run_with_iobinding(binding)
+        return Result(self.manifest, np.ndarray(1, self._row, row_buffer[:]))
+
+    def _bind(self) -> tuple[Any, Array, bytearray]:
+        """Bind the input and all outputs once, the outputs side by side so that one copy takes them."""
+        binding = self._session.io_binding()
+        spectrum = np.zeros(self._shape, np.float32)
+        binding.bind_input("spectrum", "cpu", 0, np.float32, (1, *self._shape), spectrum.ctypes.data)
+        buffer = bytearray(self._row.itemsize)
+        row: Array = np.ndarray(1, self._row, buffer)
+        for name in self._names:
+            binding.bind_output(name, "cpu", 0, row[name].dtype.type, row[name].shape, row[name].ctypes.data)
+        return binding, spectrum, buffer
+
+    def _run(self, batch: Array, state: Array | None) -> dict[str, Array]:
+        outputs = {name: np.empty(len(batch), self._row[name]) for name in self._names}
+        step = max(_SLICE_VALUES // self.manifest.channels, 1)
+        if state is not None:
+            state = np.broadcast_to(state, outputs["next_state"].shape).astype(np.float32)
+        for start in range(0, len(batch), step):
+            rows = slice(start, start + step)
+            with np.errstate(over="ignore"):  # too large for float32 is infinite, and reported as such
+                inputs = {"spectrum": np.ascontiguousarray(batch[rows], np.float32)}
+            if state is not None:
+                inputs["state"] = state[rows]
+            for name, output in zip(self._names, self._session.run(self._names, inputs), strict=True):
+                outputs[name][rows] = output
+        return outputs
+
+    def _predict_ragged(self, spectra: list[Any], state: Array | None) -> Result:
+        fits = np.array([np.shape(spectrum) == self._shape for spectrum in spectra], bool)
+        batch = np.full((len(spectra), *self._shape), np.nan, np.float32)
+        for index in np.flatnonzero(fits):
+            batch[index] = spectra[index]
+        outputs = self._run(batch, state)
+        outputs["status"][~fits] = Status.WRONG_LENGTH
+        return Result(self.manifest, outputs)
+
+    def _self_test(self, name: str) -> None:
+        test = self.manifest.self_test
+        if test is None:
+            raise InputError(f"{name} holds no test spectra; export it again")
+        spectra, expected = test.decoded_spectra(), np.array(test.prediction, dtype=float)
+        # A batch and a single spectrum take different kernels, so both are replayed.
+        for result in (self.predict(spectra), self.predict(spectra[0])):
+            rows = slice(len(result))
+            agrees = np.isclose(result.values, expected[rows], rtol=0, atol=test.tolerance, equal_nan=True)
+            if not agrees.all() or result.codes.tolist() != test.status[rows]:
+                raise InputError(
+                    f"{name} fails its self-test: onnxruntime's {self.provider} provider on this machine does "
+                    "not give the answers stored in the file; install another onnxruntime release"
+                )

@@ -1,0 +1,1 @@
+"""A fitted chain as one proven ONNX file."""

@@ -1,0 +1,1 @@
+"""Instruments as sources of spectra, and their emulators."""

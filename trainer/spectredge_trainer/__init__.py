@@ -1,0 +1,1 @@
+"""Stages, models and the search for a calibration."""
