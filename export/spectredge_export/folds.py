@@ -1,0 +1,73 @@
+"""Cross-validation in which replicates and duplicates share a fold."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from spectredge.arrays import Array
+from spectredge_export.reference import reference_output
+
+FOLDS = 5
+Fold = tuple[Array, Array]  # the rows to fit, and the rows left out
+
+
+def sample_numbers(spectra: Array, groups: Any = None) -> Array:
+    """A number for each spectrum, equal for those of one group and for exact duplicates."""
+    count = len(spectra)
+    keys = [[hash(row.tobytes()) for row in spectra]]
+    if groups is not None:
+        keys.append([group if group not in ("", None) else (row,) for row, group in enumerate(groups)])
+    links = sparse.identity(count, format="csr")
+    for key in keys:
+        first: dict[Any, int] = {}
+        partners = [first.setdefault(value, row) for row, value in enumerate(key)]
+        links += sparse.csr_matrix((np.ones(count), (np.arange(count), partners)), (count, count))
+    numbers: Array = connected_components(links, directed=False)[1]
+    return numbers
+
+
+def make_folds(samples: Array, y: Array, seed: int | None = 0, count: int = FOLDS) -> list[Fold]:
+    """Deal the samples out in order of `y`, so that each fold spans its range or holds each class."""
+    _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
+    count = min(count, len(first))
+    generator = np.random.default_rng(seed)
+    order = np.lexsort((generator.random(len(first)), np.reshape(y, (len(y), -1))[first, 0]))
+    # Numbers are dealt at random within each run of neighbours. Ties, such as classes, are shuffled already.
+    deals = np.tile(np.arange(count), (-(-len(first) // count), 1))
+    if len(np.unique(y[first])) > len(deals):
+        deals = generator.permuted(deals, axis=1)
+    fold_of_sample = np.empty(len(first), int)
+    fold_of_sample[order] = deals.ravel()[: len(first)]
+    fold_of_row = fold_of_sample[sample_of_row]
+    return [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
+
+
+def fit_copy(chain: Any, spectra: Array, y: Array, samples: Array | None = None) -> Any:
+    """Fit a clone, and tell its model which rows are one sample if it tunes itself."""
+    chain = clone(chain)
+    name, model = chain.steps[-1] if isinstance(chain, Pipeline) else (None, chain)
+    if samples is None or not has_fit_parameter(model, "groups"):
+        return chain.fit(spectra, y)
+    return chain.fit(spectra, y, **{f"{name}__groups" if name else "groups": samples})
+
+
+def predict_left_out(chain: Any, spectra: Array, y: Array, samples: Array, fold: Fold) -> Array:
+    """[left out, outputs] from a copy fitted to the other rows. A class that those lack has probability 0."""
+    fit, left_out = fold
+    fitted = fit_copy(chain, spectra[fit], y[fit], samples[fit])
+    predicted = reference_output(fitted, spectra[left_out])
+    if not is_classifier(chain) or y.ndim > 1:
+        return predicted
+    placed: Array = predicted @ (fitted.classes_[:, None] == np.unique(y))
+    return placed
+
+
+def gather(folds: list[Fold], predictions: list[Array]) -> Array:
+    """Each fold's predictions, back in the order of the rows."""
+    order = np.argsort(np.concatenate([left_out for _, left_out in folds]))
+    return np.concatenate(predictions)[order]
