@@ -16,4 +16,5 @@ def read_spectra(path: str | Path) -> Spectra:
     first = next(index for index, heading in enumerate(header) if heading[0].isdigit())
     columns = {heading: [row[index] for row in rows] for index, heading in enumerate(header[:first])}
     values = np.array([row[first:] for row in rows], dtype=float)
-    return Spectra(values, np.array(header[first:], dtype=float), columns.pop("id"), columns=columns)
+    unit = columns.pop("axis_unit", [None])[0]
+    return Spectra(values, np.array(header[first:], dtype=float), columns.pop("id"), unit, columns)
