@@ -35,3 +35,21 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def make_model(tmp_path_factory):
+    """Export a small ridge model of `fat` from `tests.synthetic.mixtures`, and give its path."""
+    from sklearn.linear_model import Ridge
+
+    from spectredge_export import export
+    from tests.synthetic import mixtures
+
+    def make(channels=64, seed=0, **settings):
+        spectra, amounts, axis = mixtures(channels=channels, seed=seed)
+        path, fat = tmp_path_factory.mktemp("model") / "fat.onnx", amounts[:, 0]
+        settings = {"y": fat, "axis": axis, "axis_unit": "nm", "targets": ["fat"]} | settings
+        export(Ridge(1e-3).fit(spectra, fat), path, spectra=spectra, **settings)
+        return path
+
+    return make

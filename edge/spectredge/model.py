@@ -76,7 +76,9 @@ class Model:
         if axis is None or self.axis is None:
             return Alignment(lambda values: values)
         manifest = self.manifest
-        return alignment(axis, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts)
+        return alignment(
+            axis, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts
+        )
 
     def aligned(self, spectra: Spectra) -> Array:
         """The values on the model's axis. The user is told of any change."""

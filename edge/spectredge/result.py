@@ -112,15 +112,19 @@ class Result:
             yield manifest.targets[0], self.labels
             yield f"{manifest.targets[0]}_probability", _plain(values.max(axis=1))
         elif manifest.task == "elements":
-            for target, threshold, column in zip(manifest.targets, manifest.thresholds, values.T, strict=True):
+            for target, threshold, column in zip(
+                manifest.targets, manifest.thresholds, values.T, strict=True
+            ):
                 yield target, [None if p != p else int(p >= threshold) for p in column.tolist()]
                 yield f"{target}_probability", _plain(column)
         else:
-            low, high = self.low, self.high
+            low, high, tracked = self.low, self.high, self.tracked
             for index, target in enumerate(manifest.targets):
                 yield target, _plain(values[:, index])
                 for suffix, end in (("low", low), ("high", high)):
                     yield f"{target}_{suffix}", [None] * len(values) if end is None else _plain(end[:, index])
+                if tracked is not None:
+                    yield f"{target}_tracked", _plain(tracked[:, index])
 
 
 def _plain(column: Array) -> list[float | None]:

@@ -39,7 +39,10 @@ class Blueprint:
         passes = {}
         if scores:
             flat = graph.constant([-1], np.int64)
-            named = [graph.add("Reshape", score, flat, name=name) for name, score in zip(SCORES, scores, strict=True)]
+            named = [
+                graph.add("Reshape", score, flat, name=name)
+                for name, score in zip(SCORES, scores, strict=True)
+            ]
             passes[Status.OUTLIER] = graph.add("And", *(emit_at_most_one(graph, score) for score in named))
         if self.value_range is not None:
             passes[Status.OUT_OF_RANGE] = emit_in_range(graph, value, *self.value_range)

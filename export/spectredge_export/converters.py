@@ -60,7 +60,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         outputs.insert(0, graph.add("Gather", labels, graph.add("ArgMax", value, axis=1, keepdims=0)))
 
     prefix = scope.get_unique_operator_name("spectredge") + "_"
-    outer = {"": "", "input": operator.inputs[0].full_name} | dict(zip(outputs, operator.output_full_names, strict=True))
+    outer = {"": "", "input": operator.inputs[0].full_name} | dict(
+        zip(outputs, operator.output_full_names, strict=True)
+    )
     for constant in graph.constants:
         constant.name = prefix + constant.name
         container.add_initializer(constant.name, constant.data_type, list(constant.dims), constant)

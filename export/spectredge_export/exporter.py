@@ -75,7 +75,10 @@ def export(
         require_samples(evidence.samples)
         seen = spectra if guard is True else reference_output(guard, spectra)
         outliers = OutlierModel.fit(seen, evidence.samples)
-        scores, expected_scores = outliers.lower(x if guard is True else lower(guard, x)), outliers.scores(seen)
+        scores, expected_scores = (
+            outliers.lower(x if guard is True else lower(guard, x)),
+            outliers.scores(seen),
+        )
 
     errors, is_quantities = evidence.errors, evidence.task == "quantities"
     if track and errors is None:
@@ -108,7 +111,11 @@ def export(
         limits=_limits(blueprint, names),
         validation={
             "cross_validation": evidence.figures(names, list(() if thresholds is None else thresholds)),
-            "parity": {"precision": proof.precision, "share_of_tolerance": proof.drift, "spectra": len(spectra)},
+            "parity": {
+                "precision": proof.precision,
+                "share_of_tolerance": proof.drift,
+                "spectra": len(spectra),
+            },
         },
         tracking=track,
         parent=parent,
@@ -139,9 +146,13 @@ def _target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str
         targets = [getattr(y, "name", None) or "y"] if count == 1 else [f"y{n + 1}" for n in range(count)]
     names = [targets] if isinstance(targets, str) else [str(target) for target in targets]
     if len(set(names)) != count or len(names) != count:
-        raise InputError(f"the chain predicts {count} targets, so it needs as many different names; got {names}")
+        raise InputError(
+            f"the chain predicts {count} targets, so it needs as many different names; got {names}"
+        )
     if taken := {"id", "status", "sequence", "time", "model", "health"} & set(names):
-        raise InputError(f"a target cannot be called {min(taken)!r}, as results use that name; rename the column")
+        raise InputError(
+            f"a target cannot be called {min(taken)!r}, as results use that name; rename the column"
+        )
     return names
 
 

@@ -18,15 +18,23 @@ Fold = tuple[Array, Array]  # the rows to fit, and the rows left out
 
 def sample_numbers(spectra: Array, groups: Any = None) -> Array:
     """A number for each spectrum, equal for those of one group and for exact duplicates."""
-    count = len(spectra)
-    keys = [[hash(row.tobytes()) for row in spectra]]
+    first: dict[Any, int] = {}
+    rows = np.arange(len(spectra))
+    twins = np.array(
+        [first.setdefault(hash(spectrum.tobytes()), row) for row, spectrum in enumerate(spectra)]
+    )
+    partners = rows
     if groups is not None:
-        keys.append([group if group not in ("", None) else (row,) for row, group in enumerate(groups)])
-    links = sparse.identity(count, format="csr")
-    for key in keys:
-        first: dict[Any, int] = {}
-        partners = [first.setdefault(value, row) for row, value in enumerate(key)]
-        links += sparse.csr_matrix((np.ones(count), (np.arange(count), partners)), (count, count))
+        first = {}
+        named = [
+            (row,) if group in ("", None) else group for row, group in enumerate(np.asarray(groups).tolist())
+        ]
+        partners = np.array([first.setdefault(group, row) for row, group in enumerate(named)])
+    if np.array_equal(partners[twins], partners):
+        return partners
+    links = sparse.csr_matrix(
+        (np.ones(2 * len(rows)), (np.r_[rows, rows], np.r_[twins, partners])), (len(rows),) * 2
+    )
     numbers: Array = connected_components(links, directed=False)[1]
     return numbers
 
@@ -44,7 +52,9 @@ def make_folds(samples: Array, y: Array, seed: int | None = 0, count: int = FOLD
     fold_of_sample = np.empty(len(first), int)
     fold_of_sample[order] = deals.ravel()[: len(first)]
     fold_of_row = fold_of_sample[sample_of_row]
-    return [(np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)]
+    return [
+        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)) for fold in range(count)
+    ]
 
 
 def fit_copy(chain: Any, spectra: Array, y: Array, samples: Array | None = None) -> Any:

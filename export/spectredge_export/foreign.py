@@ -57,4 +57,6 @@ def through_skl2onnx(stage: Any, x: Tensor) -> Tensor:
 
 def _refusal(stage: Any, converter: str, error: Exception) -> InputError:
     cause = str(error).strip().partition("\n")[0]
-    return InputError(f"{type(stage).__name__} cannot be exported; leave it out or replace it. {converter}: {cause}")
+    return InputError(
+        f"{type(stage).__name__} cannot be exported; leave it out or replace it. {converter}: {cause}"
+    )

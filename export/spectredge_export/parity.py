@@ -72,7 +72,9 @@ def _run(model: onnx.ModelProto, spectra: Array) -> dict[str, Array]:
     session = open_session(model.SerializeToString())
     batches = np.array_split(spectra.astype(np.float32), -(-len(spectra) // _ROWS_A_RUN))
     outputs = zip(*(session.run(None, {"spectrum": batch}) for batch in batches), strict=True)
-    return {output.name: np.concatenate(parts) for output, parts in zip(model.graph.output, outputs, strict=True)}
+    return {
+        output.name: np.concatenate(parts) for output, parts in zip(model.graph.output, outputs, strict=True)
+    }
 
 
 def _drifting_stage(chain: Any, blueprint: Blueprint, spectra: Array) -> Any:

@@ -40,7 +40,9 @@ class OutlierModel:
         """[spectra, 2]: leverage (Hotelling's T²) and residual (Q)."""
         scores = (spectra - self.mean) @ self.loadings
         residual = spectra - self.mean - scores @ self.loadings.T
-        both: Array = np.column_stack([((scores / self.deviations) ** 2).sum(1), (residual**2).sum(1)]) / self.limits
+        both: Array = (
+            np.column_stack([((scores / self.deviations) ** 2).sum(1), (residual**2).sum(1)]) / self.limits
+        )
         return both
 
     def lower(self, x: Tensor) -> list[Tensor]:

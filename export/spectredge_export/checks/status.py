@@ -24,7 +24,9 @@ def emit_status(
     One count serves three checks: the channels that equal the highest are all of a flat spectrum, many of
     a clipped one, and none once a non-finite channel or value has made the highest NaN.
     """
-    total = graph.add("Add", graph.reduce("Sum", "spectrum"), graph.reduce("Sum", value) if outputs > 1 else value)
+    total = graph.add(
+        "Add", graph.reduce("Sum", "spectrum"), graph.reduce("Sum", value) if outputs > 1 else value
+    )
     highest = graph.add("Add", graph.reduce("Max", "spectrum"), graph.add("Sub", total, total))
     count = graph.reduce("Sum", graph.cast(graph.add("Equal", "spectrum", highest), np.int32), keep=False)
 
@@ -32,7 +34,9 @@ def emit_status(
     fault_of_count[plateau:] = Status.SATURATED
     fault_of_count[[0, channels]] = Status.NON_FINITE, Status.FLAT
     nan_if_fault = graph.constant(np.where(fault_of_count, np.nan, 0)[:, None], np.float32)
-    graph.output(graph.add("Add", value, graph.add("Gather", nan_if_fault, count), name="prediction"), outputs)
+    graph.output(
+        graph.add("Add", value, graph.add("Gather", nan_if_fault, count), name="prediction"), outputs
+    )
 
     faults = graph.constant(fault_of_count, np.int64)
     fault = graph.add("Gather", faults, count, name=None if passes else "status")

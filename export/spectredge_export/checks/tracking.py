@@ -31,7 +31,9 @@ def emit_tracking(graph: Graph, deviations: Array) -> None:
     innovation = graph.add("Sub", "prediction", estimate)
     limit = graph.add("Mul", graph.add("Sqrt", spread), number(STEP_DEVIATIONS * deviations))
     continues = graph.add(
-        "And", graph.add("Less", graph.add("Abs", innovation), limit), graph.add("Greater", variance, number(0))
+        "And",
+        graph.add("Less", graph.add("Abs", innovation), limit),
+        graph.add("Greater", variance, number(0)),
     )
     filtered = graph.add("Add", estimate, graph.add("Mul", gain, innovation))
     updated = graph.add("Where", continues, filtered, "prediction")

@@ -76,7 +76,9 @@ class _Emitter:
             matrix = np.hstack([user.terms[node] for user in users])
             bias = np.concatenate([user.bias * (_bias_carrier(user) is node) for user in users])
             product = dense_product(self.graph, value, matrix, bias)
-            for user, name in zip(users, self.graph.split(product, [user.width for user in users]), strict=True):
+            for user, name in zip(
+                users, self.graph.split(product, [user.width for user in users]), strict=True
+            ):
                 self.names[node, user] = name
         return self.names[node, tensor]
 

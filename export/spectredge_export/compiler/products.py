@@ -100,7 +100,9 @@ def _blocks(graph: Graph, value: str, matrix: Matrix) -> str:
         weights[index, : len(own), : block.shape[1]] = block[own].toarray()
     windows = graph.add("Gather", value, graph.constant(rows, np.int64), axis=1)
     padded = len(blocks) * _BLOCK_COLUMNS
-    return graph.take(graph.reshape(dense_product(graph, windows, weights), padded), np.arange(columns), padded)
+    return graph.take(
+        graph.reshape(dense_product(graph, windows, weights), padded), np.arange(columns), padded
+    )
 
 
 def _rows_used(block: Matrix) -> Array:

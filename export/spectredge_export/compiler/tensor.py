@@ -102,14 +102,16 @@ class Tensor:
         return self.node(function)
 
     def reduce(self, how: str) -> "Tensor":
-        """One number a spectrum, which broadcasts: "Mean", "Sum", "SumSquare" or "Max"."""
+        """One number a spectrum, which broadcasts: "Mean", "Sum", "L1", "SumSquare" or "Max"."""
         return self.node(f"Reduce{how}", width=1)
 
     def kept(self) -> "Tensor":
         """The same value, computed here and not folded into what follows."""
         return self.node("Identity")
 
-    def node(self, operator: str, *others: "Tensor", width: int | None = None, foreign: Any = None) -> "Tensor":
+    def node(
+        self, operator: str, *others: "Tensor", width: int | None = None, foreign: Any = None
+    ) -> "Tensor":
         inputs = (self, *others)
         key = repr((operator, id(foreign), [tensor.fingerprint() for tensor in inputs])).encode()
         node = Node(operator, inputs, width or max(tensor.width for tensor in inputs), foreign)
@@ -119,7 +121,9 @@ class Tensor:
         digest = hashlib.sha256(self.bias.tobytes())
         for node, matrix in self.terms.items():
             digest.update(id(node).to_bytes(8, "little"))
-            for array in (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,):
+            for array in (
+                (matrix.data, matrix.indices, matrix.indptr) if sparse.issparse(matrix) else (matrix,)
+            ):
                 digest.update(array.tobytes())
         return digest.digest()
 
@@ -129,6 +133,7 @@ def concatenate(tensors: Sequence[Tensor]) -> Tensor:
     total = sum(tensor.width for tensor in tensors)
     starts = np.cumsum([0, *(tensor.width for tensor in tensors)])
     first, *others = (
-        tensor @ sparse.eye(tensor.width, total, start) for tensor, start in zip(tensors, starts, strict=False)
+        tensor @ sparse.eye(tensor.width, total, start)
+        for tensor, start in zip(tensors, starts, strict=False)
     )
     return sum(others, first)

@@ -1,0 +1,19 @@
+"""Preprocessing. Each stage gives its float64 reference and, beside it, its form for the exporter."""
+
+from spectredge_trainer.stages.counts import Anscombe, Log10
+from spectredge_trainer.stages.crop import Crop
+from spectredge_trainer.stages.kalman import KalmanFilter, KalmanSmoother
+from spectredge_trainer.stages.savitzky_golay import SavitzkyGolay
+from spectredge_trainer.stages.scatter import MSC, SNV, AreaNormaliser
+
+__all__ = [
+    "MSC",
+    "SNV",
+    "Anscombe",
+    "AreaNormaliser",
+    "Crop",
+    "KalmanFilter",
+    "KalmanSmoother",
+    "Log10",
+    "SavitzkyGolay",
+]
