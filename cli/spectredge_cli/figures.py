@@ -1,0 +1,40 @@
+"""Print accuracy figures."""
+
+from collections.abc import Sequence
+
+import click
+
+from spectredge.accuracy import Assessment, wording
+from spectredge.accuracy.figures import ClassFigures, QuantityFigures
+
+
+def print_figures(assessment: Assessment) -> None:
+    """The statuses, a table with a row a target, its tests or confusion matrix, and any caveats, on stdout."""
+    click.echo(wording.status_summary(assessment))
+    measured = {target: figures for target, figures in assessment.figures.items() if figures.compared}
+    _print_table(
+        [
+            {"Target": wording.with_unit(target, assessment.manifest), **wording.cells(figures)}
+            for target, figures in measured.items()
+        ]
+    )
+    tests = []
+    for target, figures in measured.items():
+        if isinstance(figures, QuantityFigures) and (outcomes := wording.iso_tests(figures)):
+            tests.append({"ISO 12099": target} | {name: text for name, (_, text) in outcomes.items()})
+        if isinstance(figures, ClassFigures):
+            _print_table([{"Lab \\ predicted": truth, **row} for truth, row in figures.confusion.items()])
+    _print_table(tests)
+    if caveats := wording.caveats(assessment):
+        click.echo("\n" + "\n".join(caveats))
+
+
+def _print_table(rows: Sequence[dict[str, object]]) -> None:
+    if not rows:
+        return
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    lines = [headings, *([str(row.get(heading, wording.NO_FIGURE)) for heading in headings] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    click.echo()
+    for name, *cells in lines:
+        click.echo("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]))

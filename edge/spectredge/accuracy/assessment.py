@@ -1,0 +1,100 @@
+"""A model's answers for a set of spectra, held against the lab's."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from spectredge.accuracy.figures import Figures, class_figures, element_figures, quantity_figures
+from spectredge.accuracy.lab import lab_values
+from spectredge.arrays import Array
+from spectredge.manifest import Manifest
+from spectredge.model import Model
+from spectredge.result import Result, Status
+from spectredge.spectra import Spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """`values` are the spectra as the model saw them; `lab` is as `lab_values` gives it.
+
+    `repeats` counts the spectra that are known to be calibration spectra.
+    """
+
+    ids: list[str]
+    values: Array
+    lab: Array
+    result: Result
+    figures: dict[str, Figures]
+    repeats: int
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.result.manifest
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        """How many spectra have each status that occurs."""
+        counts = Counter(self.result.codes.tolist())
+        return {status.name.lower(): counts[status] for status in Status if counts[status]}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, with None for a figure that the data cannot give."""
+        return {
+            "spectra": len(self.ids),
+            "statuses": self.statuses,
+            "repeats_of_calibration_spectra": self.repeats,
+            "targets": {target: asdict(figures) for target, figures in self.figures.items()},
+        }
+
+
+def assess(model: Model, spectra: Spectra, calibration_spectra: Array | None = None) -> Assessment:
+    """Predict `spectra` and compare with their lab values. Flagged values count like any others.
+
+    Repeats are looked for among `calibration_spectra`, or else among the few that the model file holds.
+    """
+    manifest = model.manifest
+    lab = lab_values(spectra, manifest)
+    with np.errstate(over="ignore"):
+        values = np.ascontiguousarray(model.aligned(spectra), np.float32)
+    result = model.predict(values)
+    if calibration_spectra is None and (test := manifest.self_test):
+        calibration_spectra = test.decoded_spectra()[np.equal(test.status, Status.OK)]
+    repeats = 0 if calibration_spectra is None else _count_repeats(values, calibration_spectra)
+    return Assessment(
+        spectra.ids, values, lab, result, compare(manifest, lab, result.values, result), repeats
+    )
+
+
+def compare(
+    manifest: Manifest, lab: Array, predicted: Array, result: Result | None = None
+) -> dict[str, Figures]:
+    """The figures of each target. `predicted` is like the graph's `prediction`.
+
+    Without the `result` it came from, it is taken for the cross-validation itself. That set the intervals
+    and the expected error, so neither is tested against it.
+    """
+    if manifest.task == "classes":
+        return {manifest.targets[0]: class_figures(lab[:, 0], predicted, manifest.classes)}
+    figures: dict[str, Figures] = {}
+    for index, target in enumerate(manifest.targets):
+        pair = lab[:, index], predicted[:, index]
+        if manifest.task == "elements":
+            figures[target] = element_figures(*pair, manifest.thresholds[index])
+        elif result is None or result.low is None or result.high is None:
+            figures[target] = quantity_figures(*pair)
+        else:
+            expected = manifest.validation.get("cross_validation", {}).get(target)
+            figures[target] = quantity_figures(*pair, (result.low[:, index], result.high[:, index]), expected)
+    return figures
+
+
+def _count_repeats(values: Array, known: Array) -> int:
+    if values.shape[1] != known.shape[1]:
+        return 0
+    # One channel rules out most rows, so that a large calibration set is seldom gone through.
+    middle = known.shape[1] // 2
+    likely = np.flatnonzero(np.isin(known[:, middle].astype(np.float32), values[:, middle]))
+    seen = {hash(known[row].astype(np.float32).tobytes()) for row in likely}
+    return sum(hash(row.tobytes()) in seen for row in values) if seen else 0
