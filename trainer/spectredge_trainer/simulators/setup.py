@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra
@@ -39,6 +39,9 @@ def _as_range(value: Any) -> tuple[float, float]:
 
 # Written as [low, high], or as one number for something known; held as (low, high).
 Range = Annotated[tuple[float, float], BeforeValidator(_as_range)]
+# Strict, since pydantic would read `true` as 1.
+Number = Annotated[float, Field(strict=True)]
+Positive = Annotated[Number, Field(gt=0)]
 
 
 class Section(BaseModel):
@@ -93,6 +96,7 @@ class Setup(Section):
             [f"{self.kind}-{index + 1}" for index in range(n)],
             first.unit,
             {name: [cell for chunk in chunks for cell in chunk.columns[name]] for name in first.columns},
+            counts=first.counts,
         )
 
     def in_chunks(
