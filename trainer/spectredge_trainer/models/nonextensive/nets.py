@@ -1,0 +1,101 @@
+"""Many nets of one tanh layer, evaluated together on the same rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from spectredge.arrays import Array
+
+# Hidden activations computed at a time: few enough to stay in a core's cache.
+_BLOCK = 100_000
+
+
+@dataclass(frozen=True)
+class Nets:
+    """Each net is one row of weights, padded with zeros to the widest net.
+
+    A unit whose weights are all zero has no effect and no gradient, so the padding stays zero.
+    """
+
+    inputs: Array  # [rows, features + 1], the last column all ones
+    targets: Array  # [outputs, rows]
+    logistic: bool
+    widest: int
+
+    def layers(self, weights: Array) -> tuple[Array, Array, Array]:
+        """Hidden [nets, units, features + 1], output [nets, outputs, units], bias [nets, outputs, 1]."""
+        nets, outputs, end = len(weights), len(self.targets), self.widest * self.inputs.shape[1]
+        return (
+            weights[:, :end].reshape(nets, self.widest, -1),
+            weights[:, end:-outputs].reshape(nets, outputs, self.widest),
+            weights[:, -outputs:, None],
+        )
+
+    def start(self, units: Array, generator: np.random.Generator) -> Array:
+        """Glorot's uniform weights for nets of these sizes."""
+        columns, outputs = self.inputs.shape[1], len(self.targets)
+        shape = (len(units), self.widest * (columns + outputs) + outputs)
+        weights = generator.uniform(-1, 1, shape).astype(self.inputs.dtype)
+        hidden, output, bias = self.layers(weights)
+        size = units[:, None, None]
+        hidden *= np.sqrt(6 / (size + columns - 1)) * (np.arange(self.widest)[:, None] < size)
+        output *= np.sqrt(6 / (size + outputs)) * (np.arange(self.widest) < size)
+        bias[:] = 0
+        return weights
+
+    def scores(self, weights: Array) -> Array:
+        """[nets, outputs, rows], before the logistic function."""
+        layers = zip(*self.layers(weights), strict=True)
+        return np.array([output @ np.tanh(hidden @ self.inputs.T) + bias for hidden, output, bias in layers])
+
+    def mean_errors(self, scores: Array) -> Array:
+        """Each net's mean squared error over all rows."""
+        return np.asarray(
+            np.square((expit(scores) if self.logistic else scores) - self.targets).mean(axis=(1, 2))
+        )
+
+    def merged(self, weights: Array, units: int) -> tuple[Array, Array, Array]:
+        """The mean of equal-sized nets as one net: [features + 1, units], [units, outputs], [outputs]."""
+        hidden, output, bias = self.layers(weights.astype(float))
+        return (
+            np.vstack(hidden[:, :units]).T,
+            np.hstack(output[..., :units]).T / len(weights),
+            bias.mean(axis=0)[:, 0],
+        )
+
+    def evaluate(self, weights: Array, units: Array, shares: Array) -> tuple[Array, Array]:
+        """Each net's squared error in each row, and the gradient of their sum weighted by `shares`.
+
+        `shares` and the errors are [nets, rows]; an error is the mean over the outputs.
+        """
+        errors, gradient = np.empty_like(shares), np.zeros_like(weights)
+        hidden, output, bias = self.layers(weights)
+        d_hidden, d_output, d_bias = self.layers(gradient)
+        outputs, rows = self.targets.shape
+        count = max(_BLOCK // (self.widest * rows), 1)
+        for first in range(0, len(weights), count):
+            block = slice(first, first + count)
+            width = units[block].max()
+            active = hidden[block, :width] @ self.inputs.T
+            np.tanh(active, out=active)
+            value = output[block, :, :width] @ active + bias[block]
+            if self.logistic:
+                value = expit(value)
+            residual = value - self.targets
+            errors[block] = np.square(residual).sum(axis=1) / outputs
+
+            delta = residual * (shares[block, None] * (2 / outputs))
+            if self.logistic:
+                delta *= value * (1 - value)
+            d_bias[block] = delta.sum(axis=2, keepdims=True)
+            d_output[block, :, :width] = delta @ active.swapaxes(1, 2)
+            slope = np.subtract(1, np.square(active, out=active), out=active)
+            back = output[block, :, :width].swapaxes(1, 2)
+            if outputs == 1:  # one output weight a unit can wait until the rows are summed
+                slope *= delta
+                d_hidden[block, :width] = back * (slope @ self.inputs)
+            else:
+                slope *= back @ delta
+                d_hidden[block, :width] = slope @ self.inputs
+        return errors, gradient
