@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 INDEX = "store.json"
 POLL_SECONDS = 0.1
+_ID = "[0-9a-f]{12}"
+# What `replacing` leaves behind when its process is killed.
+_ABANDONED = re.compile(rf"\.[0-9a-f]+\.({_ID}\.onnx|store\.json)")
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,10 @@ class Store:
             version = int(index["format_version"])
             if version <= FORMAT_VERSION:
                 history: list[str] = index["history"]
-                if not history or not all(re.fullmatch("[0-9a-f]{12}", entry) for entry in history):
+                if not history or not all(re.fullmatch(_ID, entry) for entry in history):
                     raise ValueError(history)
                 return history
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
         except (ValueError, KeyError, TypeError):
             raise InputError(
@@ -80,6 +83,8 @@ class Store:
     def deploy(self, content: bytes, name: str = "the model", force: bool = False) -> Switch:
         """Make `content` current, once it has passed its checks here and suits the current model."""
         model = Model(content, name, self.provider)
+        if self.folder.is_file():
+            raise InputError(f"{self.folder} is a file; name a folder, which will hold the versions")
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._locked():
             history = self.history()
@@ -132,6 +137,9 @@ class Store:
 
         with self._opened() as folder:
             fcntl.flock(folder, fcntl.LOCK_EX)
+            for path in self.folder.iterdir():
+                if _ABANDONED.fullmatch(path.name):
+                    path.unlink()
             yield
 
     @contextmanager
