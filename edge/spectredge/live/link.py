@@ -18,7 +18,7 @@ SHORTEST_TIMEOUT_S = 0.5
 TIMEOUT_WITHOUT_PERIOD_S = 10.0
 RETRY_S = 0.5
 # Opening a port resets many boards, so a silent one is given this long, and twice as long each time.
-FIRST_REOPEN_S, LAST_REOPEN_S = 5.0, 300.0
+FIRST_REOPEN_S, LAST_REOPEN_S = 10.0, 300.0
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,15 @@ class Link:
             self._note_arrival()
         return reading
 
+    def discard(self) -> None:
+        """Forget what was measured until now, and do not count the pause as silence."""
+        try:
+            if self.is_open:
+                self.source.discard()
+        except OSError:
+            self.close()
+        self._heard = self._opened = time.monotonic()
+
     def close(self) -> None:
         self.is_open = False
         self._retry = time.monotonic() + RETRY_S
@@ -119,7 +128,8 @@ class Link:
         now = time.monotonic()
         if self._has_read and self._heard > self._opened:
             self._gaps.append(now - self._heard)
-        self._heard, self._lost, self._has_read, self._reopen_after = now, None, True, FIRST_REOPEN_S
+            self._reopen_after = FIRST_REOPEN_S  # not sooner, or a slow instrument's period is never learnt
+        self._heard, self._lost, self._has_read = now, None, True
 
     def _reopen_if_silent(self) -> None:
         if time.monotonic() - max(self._heard, self._opened) > self.timeout + self._reopen_after:

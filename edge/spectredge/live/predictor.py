@@ -1,0 +1,97 @@
+"""From a reading to a verdict: the axis, the model, the tracking state and the health code."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spectredge.arrays import Array
+from spectredge.errors import InputError
+from spectredge.live.record import OWN_KEYS, Health
+from spectredge.live.source import Reading
+from spectredge.model import Model
+
+log = logging.getLogger(__name__)
+
+STATUSES: dict[str, tuple[Health, str | None]] = {
+    "ok": (Health.NORMAL, None),
+    "non_finite": (Health.FAILURE, "the spectrum holds missing or infinite values"),
+    "flat": (Health.FAILURE, "the spectrum is flat"),
+    "saturated": (Health.OFF_SPEC, "the detector is saturated"),
+    "outlier": (Health.OFF_SPEC, "the spectrum is unlike the calibration set"),
+    "out_of_range": (Health.OFF_SPEC, "the value is outside the calibrated range"),
+    "wrong_length": (Health.FAILURE, None),
+    "wrong_axis": (Health.FAILURE, None),
+    "link_lost": (Health.FAILURE, None),
+    "silent": (Health.FAILURE, None),
+    "starting": (Health.FAILURE, "no spectrum has arrived yet"),
+}
+
+
+class Verdict(NamedTuple):
+    answers: dict[str, Any]
+    status: str
+    health: Health
+    reason: str | None
+
+
+def answer_key(column: str) -> str:
+    """A target called "time" or "health" must not overwrite the service's key of that name."""
+    return f"{column}_value" if column in OWN_KEYS else column
+
+
+def answer_keys(model: Model) -> list[str]:
+    columns = model.predict(np.full(model.manifest.channels, np.nan)).columns()
+    return [answer_key(column) for column in columns if column != "status"]
+
+
+class Predictor:
+    """Serves one model. A new model gets a new predictor, and with it a fresh filter."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._keys = answer_keys(model)
+        self._state: Array | None = None
+        self._axis: Array | None = None
+        self._unit: str | None = None
+        self._note: str | None = None
+        self._align: Callable[[Array], Array] = lambda values: values
+
+    def adopt(self, axis: Array | None, unit: str | None) -> None:
+        """Expect spectra on `axis` from now on. Raises InputError where the model cannot take them."""
+        if axis is self._axis and unit == self._unit:
+            return
+        channels = self.model.manifest.channels
+        if axis is not None and self.model.axis is None and len(axis) != channels:
+            raise InputError(f"the spectra have {len(axis)} channels but the model needs {channels}")
+        alignment = self.model.alignment(axis, unit)
+        if alignment.note and alignment.note != self._note:
+            log.warning(alignment.note)
+        self._axis, self._unit, self._align, self._note = axis, unit, alignment.apply, alignment.note
+
+    def judge(self, reading: Reading) -> Verdict:
+        try:
+            self.adopt(reading.axis, reading.unit)
+        except InputError as error:
+            return self.withhold("wrong_axis", str(error))
+        length = self.model.manifest.channels if reading.axis is None else len(reading.axis)
+        if reading.values.shape != (length,):
+            reason = f"the spectrum has {reading.values.size} channels where {length} are needed"
+            return self.withhold("wrong_length", reason)
+        if reading.saturated:
+            return self.withhold("saturated")
+
+        result = self.model.predict(self._align(reading.values), self._state)
+        if self.model.manifest.tracking:
+            self._state = result.next_state
+        answers = result.rows()[0]
+        status = answers.pop("status")
+        return Verdict(dict(zip(self._keys, answers.values(), strict=True)), status, *STATUSES[status])
+
+    def withhold(self, status: str, reason: str | None = None) -> Verdict:
+        health, usual_reason = STATUSES[status]
+        return Verdict(dict.fromkeys(self._keys), status, health, reason or usual_reason)
+
+    def restart_filter(self) -> None:
+        self._state = None

@@ -1,0 +1,177 @@
+"""The live loop. One thread reads and predicts; the caller's thread watches it, so a hung driver shows."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from spectredge.board.store import Follower, follow
+from spectredge.live.announcer import Announcer
+from spectredge.live.link import Link
+from spectredge.live.predictor import Predictor, Verdict
+from spectredge.live.publisher import Publisher
+from spectredge.live.record import Health, Record
+from spectredge.live.source import Reading, Source
+from spectredge.live.systemd import Notifier
+from spectredge.model import Model
+from spectredge.outputs.base import Output
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.1
+STOP_S = 1.5
+# A driver that has not returned this long after a spectrum was due is left to the watchdog.
+HUNG_S = 10.0
+
+
+class Service:
+    """`model` is a `Model`, a model file or a store folder."""
+
+    def __init__(
+        self, model: Model | str | Path, source: Source, outputs: Sequence[Output], provider: str = "cpu"
+    ) -> None:
+        self._model, self._provider = model, provider
+        self._source, self._outputs = source, outputs
+        self._deadline = math.inf
+        self._reading_ended = threading.Event()
+        self._error: BaseException | None = None
+        self._lock = threading.Lock()
+        self._last: Record | None = None
+        self._reported: str | None = None
+        self._notifier = Notifier()
+        self._announcer = Announcer(self._notifier)
+
+    def stop(self) -> None:
+        """Make `run` flush and return within two seconds. Safe in a signal handler and from any thread."""
+        self._deadline = min(self._deadline, time.monotonic() + STOP_S)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._deadline < math.inf
+
+    def run(self, count: int | None = None) -> dict[str, int]:
+        """Serve until `count` spectra, the source's end or `stop`. Returns the results lost, by output."""
+        model = self._model
+        with closing(
+            Follower(model) if isinstance(model, Model) else follow(model, self._provider)
+        ) as models:
+            self._predictor = Predictor(models.current())
+            self._predictor.adopt(self._source.axis, self._source.unit)
+            self._open_outputs()
+            self._link = Link(self._source)
+            self._turned = time.monotonic()
+            reader = threading.Thread(target=self._read, args=[models, count], name="source", daemon=True)
+            self._notifier.send("READY=1")
+            reader.start()
+            try:
+                self._supervise()
+            finally:
+                lost = self._shut_down(reader)
+        if self._error:
+            raise self._error
+        return lost
+
+    def _open_outputs(self) -> None:
+        with ExitStack() as opened:
+            for output in self._outputs:
+                output.open(self._predictor.model)
+                opened.callback(output.close)
+            opened.pop_all()
+        self._sequence = max((output.last_sequence for output in self._outputs), default=0)
+        is_unpaced = self._source.simulated and self._source.period is None
+        self._publisher = Publisher(self._outputs, can_wait=is_unpaced)
+
+    def _supervise(self) -> None:
+        link, publisher = self._link, self._publisher
+        while not self.is_stopped and not publisher.is_unheard:
+            due = link.time_left
+            if self._reading_ended.wait(due if 0 < due < TICK_S else TICK_S):
+                return
+            self._report_failure()
+            publisher.release()
+            self._announce()
+            patience = HUNG_S + (link.timeout if link.timeout < math.inf else 0)
+            if time.monotonic() - self._turned < patience:
+                self._notifier.feed_watchdog()
+
+    def _shut_down(self, reader: threading.Thread) -> dict[str, int]:
+        self._notifier.send("STOPPING=1")
+        self._reading_ended.set()
+        reader.join(3 * TICK_S)
+        with self._lock:
+            self._publisher, publisher = Publisher([], can_wait=False), self._publisher
+        lost = publisher.close(lambda: self._deadline - time.monotonic())
+        reader.join(min(max(self._deadline - time.monotonic(), 0), STOP_S))
+        self._publisher = publisher
+        self._announce(at_once=True)
+        return {} if publisher.is_unheard else lost
+
+    def _announce(self, at_once: bool = False) -> None:
+        troubles = [] if self._publisher.is_unheard else list(self._publisher.troubles().values())
+        if (last := self._last) and last.health == Health.FAILURE and last.reason:
+            troubles.insert(0, last.reason)
+        self._announcer.troubles(troubles)
+        self._announcer.faults(self._faults(), at_once)
+
+    def _read(self, models: Follower, count: int | None) -> None:
+        done = 0
+        try:
+            while done != count and not self._reading_ended.is_set():
+                self._turned = time.monotonic()
+                if self._publisher.is_crowded:
+                    time.sleep(0.002)
+                    continue
+                reading = self._link.read(TICK_S)
+                if not done and self._link.is_open:  # an axis that never fitted is a mistake, not a fault
+                    self._predictor.adopt(self._source.axis, self._source.unit)
+                if reading is None:
+                    self._report_failure()
+                else:
+                    self._serve(reading, models.current())
+                    done += 1
+        except EOFError:
+            pass
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._reading_ended.set()
+            self._link.close()
+
+    def _serve(self, reading: Reading, model: Model) -> None:
+        if model is not self._predictor.model:
+            log.info("now serving model %s", model.id)
+            self._predictor = Predictor(model)
+        axis, unit = (reading.axis, reading.unit)
+        if axis is None:
+            axis, unit = self._source.axis, self._source.unit
+        # The outputs keep the spectrum for a while, and a driver may fill the same buffer again.
+        reading = Reading(reading.values.copy(), reading.id, reading.saturated, axis, unit, reading.details)
+        verdict = self._predictor.judge(reading)
+        with self._lock:
+            self._reported = None
+            self._publish(verdict, reading)
+
+    def _report_failure(self) -> None:
+        with self._lock:
+            failure = self._link.failure
+            if failure and failure.status != self._reported:
+                self._reported = failure.status
+                self._predictor.restart_filter()  # the process has moved on unseen
+                self._publish(self._predictor.withhold(failure.status, failure.reason), None)
+
+    def _publish(self, verdict: Verdict, reading: Reading | None) -> None:
+        self._sequence += 1
+        name = reading and (reading.id or str(self._sequence))
+        model = self._predictor.model.id
+        self._last = record = Record(
+            self._sequence, time.time(), model, name, *verdict, self._faults(), reading
+        )
+        if self._source.simulated:
+            record = record.noting(Health.CHECK_FUNCTION, "the spectra are replayed")
+        self._publisher.publish(record)
+
+    def _faults(self) -> dict[str, int]:
+        return dict(self._source.faults)

@@ -1,0 +1,52 @@
+"""Where results go: `KIND:TARGET?OPTIONS` names one."""
+
+import importlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from spectredge.errors import InputError
+from spectredge.live.options import Options
+from spectredge.outputs.base import Output
+
+__all__ = ["Output", "output_from_url"]
+
+# kind: (module, form)
+_KINDS = {
+    "sqlite": ("journal", "sqlite:FILE"),
+    "csv": ("csv_file", "csv:FILE"),
+    "mqtt": ("mqtt", "mqtt://HOST/TOPIC"),
+    "mqtts": ("mqtt", "mqtts://HOST/TOPIC"),
+    "modbus": ("modbus", "modbus://[ADDRESS][:PORT]"),
+    "http": ("web", "http://[ADDRESS][:PORT]"),
+}
+_PASSWORD = re.compile(r"\s*\w*:?//[^@]*:[^@]*@")
+
+
+def output_from_url(url: str, inputs: Iterable[str | Path] = ()) -> Output:
+    """The output that `url` names, not yet opened. It is refused if it would write to one of `inputs`."""
+    if _PASSWORD.match(url):
+        raise InputError(
+            "an output's URL holds a password, which every user of this machine can read there; "
+            "leave it out, and set SPECTREDGE_MQTT_PASSWORD or add ?password_file=FILE"
+        )
+    address, _, query = url.strip().partition("?")
+    kind, _, target = address.partition(":")
+    kind = kind.lower()
+    if kind not in _KINDS:
+        forms = ", ".join(form for _, form in _KINDS.values())
+        raise InputError(f"{kind!r} is no kind of output; the outputs are {forms}")
+    module, form = _KINDS[kind]
+    if not target.strip("/") and "[" not in form:
+        raise InputError(f"{kind}: does not say where to write; write {form}")
+    options = Options(kind, query)
+    output: Output = importlib.import_module(f"{__name__}.{module}").create(unquote(target), options)
+    options.refuse_unknown()
+    if (
+        output.path
+        and output.path.exists()
+        and any(Path(x).exists() and output.path.samefile(x) for x in inputs)
+    ):
+        raise InputError(f"{output.path} is also an input and would be written to; choose another name")
+    return output
