@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import click
 
 from spectredge.accuracy import Assessment, wording
+from spectredge.accuracy.checks import Check
 from spectredge.accuracy.figures import ClassFigures, QuantityFigures
+from spectredge.model import Model
 
 
 def print_figures(assessment: Assessment) -> None:
-    """The statuses, a table with a row a target, its tests or confusion matrix, and any caveats, on stdout."""
+    """The statuses, a row a target, the tests or the confusion matrix, and any caveats, on stdout."""
     click.echo(wording.status_summary(assessment))
     measured = {target: figures for target, figures in assessment.figures.items() if figures.compared}
     _print_table(
@@ -25,8 +27,17 @@ def print_figures(assessment: Assessment) -> None:
         if isinstance(figures, ClassFigures):
             _print_table([{"Lab \\ predicted": truth, **row} for truth, row in figures.confusion.items()])
     _print_table(tests)
-    if caveats := wording.caveats(assessment):
+    if caveats := wording.caveats(assessment.figures, assessment.manifest, assessment.repeats):
         click.echo("\n" + "\n".join(caveats))
+
+
+def print_checks(model: Model, checks: Sequence[Check]) -> None:
+    click.echo(f"Model {model.id}")
+    for check in checks:
+        outcome = (
+            click.style("passed", fg="green") if check.passed else click.style("FAILED", fg="red", bold=True)
+        )
+        click.echo(f"{outcome}  {check.name}: {check.finding}")
 
 
 def _print_table(rows: Sequence[dict[str, object]]) -> None:

@@ -16,7 +16,7 @@ COMMANDS = (
     *("deploy", "rollback", "bundle", "doctor"),
 )
 EXTRAS = {
-    "train": ("scipy", "sklearn", "joblib", "threadpoolctl", "onnx", "skl2onnx", "torch", "matplotlib", "jinja2", "tqdm"),
+    "train": ("scipy", "sklearn", "joblib", "threadpoolctl", "onnx", "skl2onnx", "torch", "jinja2", "tqdm"),
     "simulate": ("pyrump", "xraylib", "xraylib_np", "pydantic", "tomli"),
     "mqtt": ("paho",),
     "modbus": ("pymodbus",),

@@ -35,7 +35,7 @@ def self_test(model: Model) -> Check:
 
 
 def parity(model: Model, values: Array, reference: Callable[[Array], Array]) -> Check:
-    """Hold the file against the float64 `reference`, both on the same float32 `values` [spectra, channels]."""
+    """Hold the file against the float64 `reference`, on the same float32 `values` [spectra, channels]."""
     predicted = model.predict(values).values
     given = ~np.isnan(predicted[:, 0])
     if not given.any() or model.manifest.self_test is None:
@@ -104,8 +104,6 @@ def _rmsep_gate(target: str, figures: QuantityFigures, limit: float) -> Check:
         findings.append(f"{figures.rmsep:.4g} is {'within' if within else 'above'} the limit of {limit:g}")
     if figures.withheld:
         # The withheld spectra may be the worst, so the error of the rest proves nothing.
-        findings.append(
-            f"the model withheld {spectra_count(figures.withheld)} with a lab value (measure again, or remove)"
-        )
+        findings.append(f"the model withheld {spectra_count(figures.withheld)} with a lab value")
     finding = (", but " if within else ", and ").join(findings) or "there are no lab values"
     return Check(f"RMSEP of {target}", within and not figures.withheld, finding, figures.rmsep, limit)

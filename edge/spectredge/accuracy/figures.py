@@ -47,7 +47,7 @@ class QuantityFigures(Figures):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassFigures(Figures):
-    """`confusion[lab class][predicted class]` counts spectra. The lab may name classes that the model lacks."""
+    """`confusion[lab class][predicted class]` counts spectra. The lab may name further classes."""
 
     accuracy: float | None
     accuracy_interval: tuple[float, float] | None

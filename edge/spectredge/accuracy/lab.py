@@ -15,7 +15,7 @@ def require_lab_values(spectra: Spectra, targets: Sequence[str]) -> None:
     if not any(any(spectra.text(target)) for target in targets if spectra.find(target)):
         raise InputError(
             f"there are no lab values for {' or '.join(map(repr, targets))} to compare with; "
-            f"the columns are: {', '.join(spectra.columns) or 'none'}. Add them, or join a sheet with --labels"
+            f"the columns are: {', '.join(spectra.columns) or 'none'}. Add them, or give --labels SHEET"
         )
 
 

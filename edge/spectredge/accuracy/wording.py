@@ -96,15 +96,15 @@ def status_summary(assessment: Assessment) -> str:
     return f"{spectra_count(len(assessment.ids))}: {counts}"
 
 
-def caveats(assessment: Assessment) -> list[str]:
+def caveats(targets: dict[str, Figures], manifest: Manifest, repeats: int = 0) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
-    if assessment.repeats:
+    if repeats:
         notes.append(
-            f"The calibration set holds at least {assessment.repeats:,} of these spectra. "
+            f"The calibration set holds at least {repeats:,} of these spectra. "
             "For those, the figures show the fit and are no validation."
         )
-    for target, figures in assessment.figures.items():
+    for target, figures in targets.items():
         remarks = []
         if figures.no_lab_value:
             remarks.append(f"no lab value for {spectra_count(figures.no_lab_value)}")
@@ -115,7 +115,7 @@ def caveats(assessment: Assessment) -> list[str]:
                 f"only {figures.compared} compared, where ISO 12099 asks for {FEWEST_FOR_ISO_12099}"
             )
         if isinstance(figures, ClassFigures):
-            unknown = [name for name in figures.confusion if name not in assessment.manifest.classes]
+            unknown = [name for name in figures.confusion if name not in manifest.classes]
             if unknown:
                 more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
                 remarks.append(
