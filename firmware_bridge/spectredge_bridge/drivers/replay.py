@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spectredge.formats import read_spectra
 from spectredge.live.source import Reading, Source
-from spectredge_bridge.options import Options, as_path
+from spectredge_bridge.options import Options, as_path, same_file
 from spectredge_bridge.pacing import Metronome
 
 
@@ -15,8 +15,11 @@ class Replay(Source):
 
     def __init__(self, path: Path, rate: float | None = None, loop: bool = False) -> None:
         super().__init__()
+        self._path = path
         self._spectra = read_spectra(path)
         self.axis, self.unit = self._spectra.axis, self._spectra.unit
+        # A journal remembers clipping that its absorbances no longer show.
+        self._statuses = self._spectra.columns.get("status", [""] * len(self._spectra))
         self.period = None if rate is None else 1 / rate
         self._loop = loop
         self._played = 0
@@ -31,7 +34,10 @@ class Replay(Source):
             return None
         row = self._played % len(self._spectra)
         self._played += 1
-        return Reading(self._spectra.values[row], self._spectra.ids[row])
+        return Reading(self._spectra.values[row], self._spectra.ids[row], self._statuses[row] == "saturated")
+
+    def reads(self, path: Path) -> bool:
+        return same_file(path, self._path) or same_file(path.parent, self._path)
 
 
 def create(target: str, options: Options) -> Replay:

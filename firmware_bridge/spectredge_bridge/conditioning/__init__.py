@@ -1,0 +1,1 @@
+"""What is done to raw counts before a model sees them, the same for every instrument."""

@@ -1,0 +1,1 @@
+"""Stand-ins for instruments, which play recorded spectra over a real port."""

@@ -1,0 +1,1 @@
+"""Bytes to spectra and back, with no input or output."""
