@@ -9,7 +9,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from spectredge.errors import InputError
-from spectredge_bridge.options import Options
+from spectredge.live.options import Options
 
 _ADVICE = {
     errno.EACCES: "may not be opened by this user; on Linux, join the group dialout and log in again",

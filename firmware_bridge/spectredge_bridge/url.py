@@ -4,10 +4,10 @@ import importlib
 from urllib.parse import unquote
 
 from spectredge.errors import InputError
+from spectredge.live.options import Options
 from spectredge.live.source import Source
 from spectredge_bridge.conditioning.settings import Conditioning
 from spectredge_bridge.conditioning.source import Conditioned
-from spectredge_bridge.options import Options
 
 FORMS = {
     "lines": "lines:PORT",

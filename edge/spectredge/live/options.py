@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from spectredge.errors import InputError
 
 _FLAGS = {"1": True, "true": True, "yes": True, "": True, "0": False, "false": False, "no": False}
+_SECONDS = {"us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0, "": 1.0}
 
 
 class Options:
@@ -41,11 +42,11 @@ class Options:
             raise self.refusal(name, f"one of {', '.join(allowed)}")
         return match
 
-    def flag(self, name: str) -> bool:
+    def flag(self, name: str, default: bool = False) -> bool:
         text = self.text(name)
         if text is not None and text.lower() not in _FLAGS:
             raise self.refusal(name, "1 or 0")
-        return text is not None and _FLAGS[text.lower()]
+        return default if text is None else _FLAGS[text.lower()]
 
     def integer(self, name: str, least: int = 1, most: int = 10**8) -> int | None:
         text = self.text(name)
@@ -64,6 +65,16 @@ class Options:
             raise self.refusal(name, f"a number above 0, in {unit}{', or inf' * or_inf}")
         return number
 
+    def seconds(self, name: str, *, or_inf: bool = False) -> float | None:
+        text = self.text(name)
+        if text is None:
+            return None
+        unit = next(unit for unit in _SECONDS if text.lower().endswith(unit))
+        seconds = _parse(text.lower().removesuffix(unit)) * _SECONDS[unit]
+        if not seconds > 0 or (seconds == math.inf and not or_inf):
+            raise self.refusal(name, f"a time above 0, such as 20ms, 1.5s or 2min{', or inf' * or_inf}")
+        return seconds
+
     def numbers(self, name: str) -> list[float] | None:
         text = self.text(name)
         if text is None:
@@ -72,6 +83,12 @@ class Options:
         if not all(map(math.isfinite, numbers)):
             raise self.refusal(name, "numbers with commas between them")
         return numbers
+
+    def rest(self) -> dict[str, str]:
+        """The options that no getter has asked for, which are then known."""
+        rest = {name: value for name, value in self._given.items() if name not in self._known}
+        self._known.update(rest)
+        return rest
 
     def refusal(self, name: str, allowed: str) -> InputError:
         return InputError(f"{name}={self._given[name]} in the {self.kind} URL: {name} must be {allowed}")
@@ -86,6 +103,10 @@ class Options:
 def as_path(text: str) -> Path:
     """The shell leaves a tilde inside a URL alone, and `KIND:///a/b` means /a/b."""
     return Path(text.removeprefix("//")).expanduser()
+
+
+def same_file(one: Path, other: Path) -> bool:
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
 
 
 def _parse(text: str) -> float:

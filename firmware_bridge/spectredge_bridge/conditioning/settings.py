@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spectredge.errors import InputError
-from spectredge_bridge.options import Options
+from spectredge.live.options import Options
 
 UNITS = ("nm", "um", "cm-1", "keV", "eV", "channel")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from spectredge.arrays import Array
+from spectredge.live.options import same_file
 from spectredge.live.source import Reading, Source
 from spectredge_bridge.conditioning.optics import Optics
 from spectredge_bridge.conditioning.saturation import Counts, looks_clipped
 from spectredge_bridge.conditioning.settings import Conditioning
-from spectredge_bridge.options import same_file
 
 
 class Conditioned(Source):

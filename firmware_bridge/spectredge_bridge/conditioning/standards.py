@@ -81,6 +81,14 @@ class Standard:
         )
 
 
+def check_replaceable(path: Path) -> None:
+    """A new standard takes the place of an older one, but never of a recording."""
+    if path.exists() and path.stat().st_size and "standard" not in read_spectra(path).columns:
+        raise InputError(
+            f"{path} holds other spectra and would be overwritten; move it or choose another name"
+        )
+
+
 def save_standard(kind: str, path: Path, reading: Reading) -> None:
     notes = {"standard": kind, "standard_format": FORMAT_VERSION, "time": utc_now(), **reading.details}
     notes.pop("frame", None)

@@ -1,7 +1,7 @@
 """`frames:PORT`: firmware that sends our checked frames."""
 
+from spectredge.live.options import Options
 from spectredge_bridge.drivers.stream import Stream
-from spectredge_bridge.options import Options
 from spectredge_bridge.port import SerialPort
 from spectredge_bridge.wire.frames import FrameParser
 

@@ -4,9 +4,9 @@ import math
 import time
 
 from spectredge.errors import InputError
+from spectredge.live.options import Options
 from spectredge.live.source import Reading
 from spectredge_bridge.drivers.stream import Stream
-from spectredge_bridge.options import Options
 from spectredge_bridge.pacing import Metronome
 from spectredge_bridge.port import SerialPort
 from spectredge_bridge.wire.lines import LineParser

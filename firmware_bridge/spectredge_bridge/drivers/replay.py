@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 
 from spectredge.formats import read_spectra
+from spectredge.live.options import Options, as_path, same_file
 from spectredge.live.source import Reading, Source
-from spectredge_bridge.options import Options, as_path, same_file
 from spectredge_bridge.pacing import Metronome
 
 

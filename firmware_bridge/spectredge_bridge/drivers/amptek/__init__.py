@@ -3,9 +3,9 @@
 from urllib.parse import urlsplit
 
 from spectredge.errors import InputError
+from spectredge.live.options import Options
 from spectredge_bridge.drivers.amptek.acquisition import Amptek
 from spectredge_bridge.drivers.amptek.transports import UDP_PORT, Transport, Udp, Usb
-from spectredge_bridge.options import Options
 from spectredge_bridge.port import SerialPort
 from spectredge_bridge.wire.amptek import CHANNELS
 

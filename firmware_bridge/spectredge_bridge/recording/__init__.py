@@ -1,0 +1,1 @@
+"""Collect spectra for a calibration, over the same link that the live loop reads."""
