@@ -28,6 +28,9 @@ MODULES = {
     "NonextensiveRegressor": "spectredge_trainer.models.nonextensive",
     "AttentionClassifier": "spectredge_trainer.models.attention",
     "AttentionRegressor": "spectredge_trainer.models.attention",
+    "BinnedRoots": "spectredge_trainer.simulators.rbs.estimators",
+    "LayerNetwork": "spectredge_trainer.simulators.rbs.estimators",
+    "Misfit": "spectredge_trainer.simulators.rbs.estimators",
 }
 
 

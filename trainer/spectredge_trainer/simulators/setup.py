@@ -8,11 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra
+from spectredge_trainer.progress import in_parallel
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -100,13 +100,18 @@ class Setup(Section):
         )
 
     def in_chunks(
-        self, draw: Callable[[int, np.random.Generator], T], n: int, seed: int, stream: int
+        self,
+        draw: Callable[[int, np.random.Generator], T],
+        n: int,
+        seed: int,
+        stream: int,
+        label: str = "Simulating",
     ) -> list[T]:
         """Call `draw(size, rng)` for `n` spectra in all, on the workers that `joblib.parallel_config` names."""
         sizes = [min(self.chunk, n - start) for start in range(0, n, self.chunk)]
         seeds = np.random.SeedSequence(seed, spawn_key=(stream,)).spawn(len(sizes))
         tasks = list(zip(sizes, seeds, strict=True))
-        return list(Parallel()(delayed(partial(_seeded, draw))(task) for task in tasks))
+        return in_parallel(partial(_seeded, draw), tasks, label)
 
 
 def _seeded(draw: Callable[[int, np.random.Generator], T], task: tuple[int, np.random.SeedSequence]) -> T:

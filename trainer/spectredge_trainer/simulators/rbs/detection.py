@@ -1,12 +1,13 @@
 """What the detector makes of a yield: resolution, calibration, background and counting noise."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from spectredge.arrays import Array
 from spectredge_trainer.simulators.rbs.instrument import Beam, Detector, Tolerance, deviation, factor
 
 _FWHM_PER_SIGMA = 2.3548
+_TAIL_KEV = (10, 80)
 
 
 def fine_edges_keV(beam: Beam, detector: Detector) -> Array:
@@ -32,7 +33,8 @@ def expected_counts(
     )
     ions = np.exp(rng.uniform(*np.log(beam.fluence_particles), n)) * factor(tolerance.fluence, rng, n)
 
-    yields = yields + _background(yields, tolerance.background, rng)
+    yields = yields * _ripple(*yields.shape, tolerance.shape, rng)
+    yields += _background(yields, fine[1], tolerance.background, rng)
     counts = np.empty((n, len(edges_keV) - 1))
     for row in range(n):
         below = np.cumsum(ndimage.gaussian_filter1d(yields[row], widths[row]))
@@ -42,16 +44,33 @@ def expected_counts(
     return np.maximum(counts, 0) * (ions * detector.solid_angle_msr)[:, None]
 
 
-def _background(yields: Array, tolerance: float, rng: np.random.Generator) -> Array:
+def _background(yields: Array, step_keV: float, tolerance: float, rng: np.random.Generator) -> Array:
     """Counts that single scattering does not give, each kind as a share of all counts that is mostly small.
 
-    Plural and slit scattering spread an ion's energy evenly below its own, or mostly far below it.
-    Pile-up is nearly level across the spectrum.
+    The detector draws a tail below each edge. Slit scattering spreads an ion's energy evenly below its own,
+    and plural scattering mostly far below it. Pile-up is nearly level across the spectrum.
     """
-    n, bins = yields.shape
-    near, far, level = tolerance * rng.random((3, n, 1)) ** 2
-    rising = np.arange(1, bins + 1)
-    spread = np.cumsum((yields / rising)[:, ::-1], axis=1)[:, ::-1]
-    twice = np.cumsum((spread / rising)[:, ::-1], axis=1)[:, ::-1]
-    background: Array = near * spread + 4 * far * twice + level / 4 * yields.mean(axis=1, keepdims=True)
+    n = len(yields)
+    tail, slit, plural, pile_up = tolerance * rng.random((4, n, 1)) ** 2
+    decays = np.exp(-step_keV / rng.uniform(*_TAIL_KEV, n))
+    tails = np.array(
+        [signal.lfilter([1 - d], [1, -d], row[::-1])[::-1] for d, row in zip(decays, yields, strict=True)]
+    )
+    spread = _spread_below(yields)
+    level = yields.mean(axis=1, keepdims=True)
+    background: Array = (
+        2 * tail * tails + slit * spread + 4 * plural * _spread_below(spread) + pile_up / 4 * level
+    )
     return background
+
+
+def _spread_below(counts: Array) -> Array:
+    return np.cumsum((counts / np.arange(1, counts.shape[1] + 1))[:, ::-1], axis=1)[:, ::-1]
+
+
+def _ripple(n: int, bins: int, tolerance: float, rng: np.random.Generator) -> Array:
+    """[n, bins] smooth factors near 1, for whatever else the simulation lacks."""
+    orders = np.arange(1, 9)
+    waves = np.cos(np.outer(orders, np.linspace(0, np.pi, bins))) / orders[:, None]
+    ripple: Array = np.exp(deviation(tolerance, rng, (n, len(orders))) @ waves)
+    return ripple

@@ -99,9 +99,10 @@ class Tolerance(Section):
     fluence: Share = 0.2
     stopping: Share = 0.05
     background: Share = 0.02
+    shape: Share = 0.01
 
 
-def deviation(tolerance: float, rng: np.random.Generator, size: int | None = None) -> Array:
+def deviation(tolerance: float, rng: np.random.Generator, size: int | tuple[int, int] | None = None) -> Array:
     """Normal, within ± `tolerance` 19 times in 20, and never beyond 1.5 times that."""
     return np.asarray(tolerance / 1.96 * np.clip(rng.standard_normal(size), -2.94, 2.94))
 

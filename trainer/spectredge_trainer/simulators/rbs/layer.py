@@ -130,6 +130,13 @@ class Layer(Section):
             return "atomic fraction"
         return "nm" if self.thickness_nm else AREAL_UNIT
 
+    def describe(self) -> str:
+        """Such as "thickness 400 to 4000, Si 0.333, O 0.667"."""
+        given = {key: ends for key, ends in (self.depths | self.composition).items() if ends[1]}
+        return ", ".join(
+            f"{key} {low:.4g}" + f" to {high:.4g}" * (low < high) for key, (low, high) in given.items()
+        )
+
     def draw(self, n: int, rng: np.random.Generator, margin: float = 0.0) -> dict[str, Array]:
         """[n] values of each depth and fraction, from ranges widened at both ends by `margin` of their span."""
         drawn = {}

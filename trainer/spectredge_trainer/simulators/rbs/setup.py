@@ -1,6 +1,5 @@
 """An RBS set-up: the instrument, the layers, and what is to be found."""
 
-import logging
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -18,8 +17,6 @@ from spectredge_trainer.simulators.setup import Section, Setup
 if TYPE_CHECKING:
     from spectredge_trainer.calibration import Calibration
 
-log = logging.getLogger(__name__)
-
 MOST_LAYERS, MOST_ROUGH_LAYERS = 20, 2
 # Below this share of the beam energy, plural scattering takes over and pyrump's slabs run out.
 _LOWEST_ENERGY = 0.2
@@ -34,7 +31,7 @@ class Unknown(NamedTuple):
 
 
 class Training(Section):
-    samples: Annotated[StrictInt, Field(ge=200, le=50_000)] = 4000
+    samples: Annotated[StrictInt, Field(ge=200, le=20_000)] = 2500
 
 
 class RbsSetup(Setup):
@@ -115,14 +112,14 @@ class RbsSetup(Setup):
         return slice(int(np.searchsorted(edges, low)), int(np.searchsorted(edges, high, side="right")) - 1)
 
     def draw_yields(self, n: int, rng: np.random.Generator, margin: float = 0.0) -> tuple[Array, Array]:
-        """[n, fine bins] yields of random samples, and their [n, unknowns] values."""
+        """[n, fine bins] yields of random samples, and their [n, targets] values."""
         drawn = [layer.draw(n, rng, margin) for layer in self.layer]
         edges, yields = fine_edges_keV(self.beam, self.detector), []
         for row in range(n):
             films = [layer.film(own, row) for layer, own in zip(self.layer, drawn, strict=True)]
             yields.append(backscatter(films, self.beam, self.geometry, self.tolerance, edges, rng))
-        values = np.reshape([drawn[layer][key] for layer, key in self.unknowns.values()], (-1, n))
-        return np.array(yields, np.float32), values.T
+        targets = [self.unknowns[name] for name in self.target_names]
+        return np.array(yields), np.reshape([drawn[layer][key] for layer, key in targets], (-1, n)).T
 
     def measure(self, yields: Array, edges_keV: Array, rng: np.random.Generator) -> Array:
         """[spectra, bins] noisy counts."""
@@ -131,13 +128,13 @@ class RbsSetup(Setup):
 
     def draw(self, n: int, rng: np.random.Generator) -> Spectra:
         yields, values = self.draw_yields(n, rng)
-        labels = dict(zip(self.unknowns, values.T, strict=True))
+        labels = zip(self.target_names, values.T, strict=True)
         return Spectra(
             self.measure(yields, self.detector.edges_keV, rng),
             self.detector.positions,
             [""] * n,
             self.detector.axis,
-            {name: [f"{value:.7g}" for value in labels[name]] for name in self.target_names},
+            {name: [f"{value:.7g}" for value in column] for name, column in labels},
             counts=True,
         )
 

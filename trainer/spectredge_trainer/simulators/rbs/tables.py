@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pyrump
 from pyrump.atomic.tables import PeriodicTable
 from pyrump.io.kalbitzer import parse_kalbitzer
+from pyrump.physics.kinematics import kinematic_factor
 from pyrump.stopping.kalbitzer import KalbitzerStopping
 from pyrump.stopping.registry import StoppingRegistry
 
@@ -60,6 +61,11 @@ def scatters_back(beam: Ion, symbol: str) -> bool:
     """An ion cannot bounce back from a nucleus as light as itself, which then only slows it."""
     atom = element(symbol)
     return bool(min((isotope.mass for isotope in atom.isotopes), default=atom.mass) > beam.mass + 0.5)
+
+
+def kinematic_share(beam: Ion, symbol: str, angle_deg: float) -> float:
+    """The share of its energy that an ion keeps when it is scattered."""
+    return float(kinematic_factor(beam.mass, element(symbol).mass, angle_deg))
 
 
 def rutherford_limit_keV(beam: Ion, symbol: str) -> float:
