@@ -27,7 +27,7 @@ def print_figures(assessment: Assessment) -> None:
         if isinstance(figures, ClassFigures):
             _print_table([{"Lab \\ predicted": truth, **row} for truth, row in figures.confusion.items()])
     _print_table(tests)
-    if caveats := wording.caveats(assessment.figures, assessment.manifest, assessment.repeats):
+    if caveats := wording.caveats(assessment):
         click.echo("\n" + "\n".join(caveats))
 
 

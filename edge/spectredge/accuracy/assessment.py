@@ -39,6 +39,12 @@ class Assessment:
         counts = Counter(self.result.codes.tolist())
         return {status.name.lower(): counts[status] for status in Status if counts[status]}
 
+    def not_ok(self) -> list[tuple[str, str]]:
+        """The id and status of each spectrum that is withheld or flagged, the withheld first."""
+        rows = np.flatnonzero(self.result.codes != Status.OK)
+        rows = rows[np.argsort(~np.isnan(self.result.values[rows, 0]), kind="stable")]
+        return [(self.ids[row], status) for row, status in zip(rows, self.result.status[rows], strict=True)]
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with None for a figure that the data cannot give."""
         return {
@@ -46,6 +52,7 @@ class Assessment:
             "statuses": self.statuses,
             "repeats_of_calibration_spectra": self.repeats,
             "targets": {target: asdict(figures) for target, figures in self.figures.items()},
+            "not_ok": [{"id": name, "status": status} for name, status in self.not_ok()],
         }
 
 

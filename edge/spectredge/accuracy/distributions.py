@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from itertools import count
 
 
 def t_limit(degrees: int, alpha: float = 0.05) -> float:
@@ -25,18 +24,21 @@ def f_limit(numerator: int, denominator: int, alpha: float = 0.05) -> float:
 
 
 def _incomplete_beta(x: float, a: float, b: float) -> float:
-    """Iₓ(a, b) = xᵃ (1 − x)ᵇ / (a B(a, b)) · Σₙ xⁿ (a + b)ₙ / (a + 1)ₙ, with rising factorials."""
-    if x > (a + 1) / (a + b + 2):  # on this side the terms would grow before they fall
-        return 1 - _falling_series(1 - x, b, a)
-    return _falling_series(x, a, b)
+    """Iₓ(a, b) = xᵃ (1 − x)ᵇ / (a B(a, b)) / (1 + d₁ / (1 + d₂ / (1 + …)))."""
+    front = math.exp(
+        a * math.log(x) + b * math.log1p(-x) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+    )
+    # The fraction converges quickly only below the mean. Above it, Iₓ(a, b) = 1 − I₁₋ₓ(b, a).
+    if x < (a + 1) / (a + b + 2):
+        return front / a / _continued_fraction(x, a, b)
+    return 1 - front / b / _continued_fraction(1 - x, b, a)
 
 
-def _falling_series(x: float, a: float, b: float) -> float:
-    total = term = 1.0
-    for n in count():
-        term *= x * (a + b + n) / (a + 1 + n)
-        total += term
-        if term < 1e-15 * total:
-            break
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    return total * math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / a
+def _continued_fraction(x: float, a: float, b: float) -> float:
+    """From the tail upwards. The depth needed grows at most as the root of the larger parameter."""
+    tail = 1.0
+    for m in range(100 + math.isqrt(int(max(a, b))), -1, -1):
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        tail = 1 + odd / (1 + even / tail)
+    return tail

@@ -52,5 +52,5 @@ def _class_names(spectra: Spectra, target: str, classes: list[str]) -> Array:
 
 
 def _spelled_plainly(name: str) -> str:
-    """ "Arabica" is "arabica", and a spreadsheet's "2.0" is class "2"."""
+    """Letter case does not count, and a spreadsheet's 2.0 is class 2."""
     return name.strip().casefold().removesuffix(".0")

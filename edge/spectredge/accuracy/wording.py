@@ -25,15 +25,11 @@ def percent(share: float | None) -> str:
     """Never rounded to all or to none."""
     if share is None:
         return NO_FIGURE
-    return (
-        f"{share:.0%}"
-        if share in (0, 1)
-        else ">99.9%"
-        if share > 0.999
-        else "<0.1%"
-        if share < 0.001
-        else f"{share:.1%}"
-    )
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
 def spectra_count(count: int) -> str:
@@ -96,14 +92,22 @@ def status_summary(assessment: Assessment) -> str:
     return f"{spectra_count(len(assessment.ids))}: {counts}"
 
 
-def caveats(targets: dict[str, Figures], manifest: Manifest, repeats: int = 0) -> list[str]:
+def caveats(assessment: Assessment) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
-    if repeats:
+    if assessment.repeats:
         notes.append(
-            f"The calibration set holds at least {repeats:,} of these spectra. "
+            f"The calibration set holds at least {assessment.repeats:,} of these spectra. "
             "For those, the figures show the fit and are no validation."
         )
+    if not_ok := assessment.not_ok():
+        notes.append(f"Not ok: {_a_few([f'{name} ({status})' for name, status in not_ok])}.")
+    return notes + target_caveats(assessment.figures, assessment.manifest)
+
+
+def target_caveats(targets: dict[str, Figures], manifest: Manifest) -> list[str]:
+    """For each target, what its figures leave out or cannot bear."""
+    notes = []
     for target, figures in targets.items():
         remarks = []
         if figures.no_lab_value:
@@ -115,15 +119,16 @@ def caveats(targets: dict[str, Figures], manifest: Manifest, repeats: int = 0) -
                 f"only {figures.compared} compared, where ISO 12099 asks for {FEWEST_FOR_ISO_12099}"
             )
         if isinstance(figures, ClassFigures):
-            unknown = [name for name in figures.confusion if name not in manifest.classes]
+            unknown = [repr(name) for name in figures.confusion if name not in manifest.classes]
             if unknown:
-                more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-                remarks.append(
-                    f"the model has no class {', '.join(map(repr, unknown[:5]))}{more}; counted as wrong"
-                )
+                remarks.append(f"the model has no class {_a_few(unknown)}; those spectra count as wrong")
         if remarks:
             notes.append(f"{target}: {'; '.join(remarks)}.")
     return notes
+
+
+def _a_few(names: list[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _decimals(value: float | None, places: int) -> str:

@@ -15,6 +15,9 @@ from spectredge.result import Status
 if TYPE_CHECKING:
     from spectredge_trainer.calibration import Calibration
 
+# What a set is called when most of it is calibration spectra, whatever it was given as.
+_FIT = "Fit to calibration spectra"
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -33,17 +36,15 @@ class Comparison:
     @classmethod
     def of_test(cls, assessment: Assessment, name: str) -> "Comparison":
         result = assessment.result
-        if assessment.repeats == len(result):
-            name = "Fit to calibration spectra"
         return cls(
-            name,
+            _FIT if 2 * assessment.repeats > len(result) else name,
             f"Predicted by the exported file. {wording.status_summary(assessment)}.",
             assessment.manifest,
             assessment.ids,
             assessment.lab,
             result.values,
             assessment.figures,
-            wording.caveats(assessment.figures, assessment.manifest, assessment.repeats),
+            wording.caveats(assessment),
             result.status,
         )
 
@@ -61,12 +62,16 @@ class Comparison:
             lab,
             predicted,
             figures,
-            wording.caveats(figures, manifest),
+            wording.target_caveats(figures, manifest),
         )
 
     @property
     def is_cross_validation(self) -> bool:
         return self.status is None
+
+    @property
+    def is_fit(self) -> bool:
+        return self.name == _FIT
 
     @property
     def measured(self) -> dict[str, Figures]:

@@ -12,6 +12,7 @@ import numpy as np
 from spectredge.accuracy import Assessment, assess, wording
 from spectredge.accuracy.checks import Check, accuracy_checks, parity_result, self_test
 from spectredge.model import Model
+from spectredge.result import Result
 from spectredge.saving import replacing
 from spectredge.spectra import Spectra, describe_range
 from spectredge_trainer.report.comparison import Comparison
@@ -32,7 +33,7 @@ _BACKDROP_VALUES = 1 << 21
 def write_report(
     path: str | Path, calibration: "Calibration", model: Model, test: Spectra | None = None
 ) -> None:
-    """The report on a new calibration. `model` is its exported file; `test` has lab values that it never saw."""
+    """The report on a new calibration. `model` is its exported file, and `test` has lab values."""
     manifest = model.manifest
     rows = evenly(len(calibration.spectra), min(_BACKDROP_SPECTRA, _BACKDROP_VALUES // manifest.channels))
     backdrop = calibration.spectra[rows].astype(np.float32)
@@ -43,8 +44,9 @@ def write_report(
     checks = [self_test(model), parity_result(proof["share_of_tolerance"], proof["spectra"])]
     if test is not None:
         assessment = assess(model, test, calibration.spectra)
-        sets.append(SpectrumSet("Test set", "test", assessment.values, assessment.result))
-        comparisons.insert(0, Comparison.of_test(assessment, "Test set"))
+        tested = Comparison.of_test(assessment, "Test set")
+        comparisons.insert(len(comparisons) if tested.is_fit else 0, tested)
+        sets.append(SpectrumSet(tested.name, "test", assessment.values, assessment.result))
         checks += accuracy_checks(assessment, {})
     _write(
         path,
@@ -71,7 +73,7 @@ def write_validation(
     comparisons, sets = [], []
     if assessment is not None:
         comparisons.append(Comparison.of_test(assessment, "Validation set"))
-        sets.append(SpectrumSet("Validation set", "test", assessment.values, assessment.result))
+        sets.append(SpectrumSet(comparisons[0].name, "test", assessment.values, assessment.result))
     _write(path, model, comparisons, sets, heading="Validation report", checks=checks, details=files)
 
 
@@ -90,11 +92,24 @@ def _write(
         leading=next((comparison for comparison in comparisons if comparison.measured), None),
         target_plots={target: target_plots(comparisons, target) for target in manifest.targets},
         influences=influences,
+        half_widths=_half_widths(sets[0].result) if sets else {},
         spectrum_plots=spectra_plots(sets, manifest) + outlier_map(sets) if sets else [],
         **{"calibration": None, "shortlists": {}, "charts": []} | content,
     )
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _half_widths(result: Result) -> dict[str, str]:
+    """For each target, the narrowest and widest interval that the file gave, such as "±0.81 to ±1.20"."""
+    given = ~np.isnan(result.values[:, 0])
+    if result.low is None or result.high is None or not given.any():
+        return {}
+    widths = (result.high - result.low)[given].T / 2
+    return {
+        target: " to ".join(dict.fromkeys(f"±{wording.number(float(end))}" for end in (row.min(), row.max())))
+        for target, row in zip(result.manifest.targets, widths, strict=True)
+    }
 
 
 @cache

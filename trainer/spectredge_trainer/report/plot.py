@@ -64,11 +64,14 @@ class Scale:
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, each as its share of the scale and its text."""
-        if self.logarithmic and self.high - self.low >= 2:
-            step = math.ceil((self.high - self.low) / 6)
-            values = 10.0 ** _multiples(step, self.low, self.high)
+        low, high = self.ends.tolist()
+        decades = self.high - self.low if self.logarithmic else 0
+        if decades >= 2.2:
+            values = 10.0 ** _multiples(math.ceil(decades / 6), self.low, self.high)
+        elif decades >= 1:
+            values = np.outer(10.0 ** _multiples(1, self.low - 1, self.high), (1, 2, 5)).ravel()
+            values = values[(low <= values) & (values <= high)]
         else:
-            low, high = self.ends.tolist()
             decade = 10.0 ** math.floor(math.log10((high - low) / 6))
             values = _multiples(
                 next(decade * n for n in (1, 2, 5, 10, 20) if decade * n * 6 >= high - low), low, high

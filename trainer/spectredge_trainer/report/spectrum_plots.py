@@ -48,9 +48,7 @@ def spectra_plots(sets: Sequence[SpectrumSet], manifest: Manifest) -> list[Plot]
     if not groups:
         return []
     positions, x_label = _axis(manifest)
-    caption = (
-        f"{sum(len(values) for values, *_ in groups)} spectra, chosen evenly, as the model receives them."
-    )
+    caption = f"A selection of {sum(len(values) for values, *_ in groups)}, as the model receives them."
     plots = []
     for index, part in enumerate(manifest.parts or [""]):
         channels = slice(index * len(positions), (index + 1) * len(positions))
@@ -81,7 +79,8 @@ def outlier_map(sets: Sequence[SpectrumSet]) -> list[Plot]:
     y = Scale.around([around_limit, *(marks.y for marks in points)], logarithmic=True)
     limits = Marks("line", np.array([0, 1, 1]), np.array([1, 1, 0]), "guide", "Limits")
     caption = (
-        "Leverage is the distance from the calibration set's centre; the residual is what it cannot explain."
+        "Leverage is the distance from the calibration set's centre, and the residual is what it cannot "
+        "explain. Its own spectra tend to score lower than new ones."
     )
     return [Plot("Outlier map", "Leverage ÷ limit", "Residual ÷ limit", [limits, *points], x, y, caption)]
 
