@@ -10,6 +10,7 @@ from spectredge.arrays import Array
 from spectredge.errors import InputError
 
 NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_MEANT_AS_NUMBER = re.compile(r"[<>~]?\s*[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*%?")
 _COUNTING_UNITS = ("keV", "eV", "channel")
 
 
@@ -57,9 +58,9 @@ class Spectra:
         return self.columns[heading]
 
     def is_numeric(self, name: str) -> bool:
-        """Whether most filled cells are numbers, so that one typing slip never turns a quantity into classes."""
+        """Whether most filled cells look like numbers: a typing slip never turns a quantity into classes."""
         filled = [cell for cell in self.text(name) if cell]
-        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled) or not filled
+        return 2 * sum(bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in filled) > len(filled) or not filled
 
     def numbers(self, name: str) -> Array:
         """A column as float64, with NaN where a cell is missing."""

@@ -1,20 +1,23 @@
-"""Spectrum files."""
+"""Spectrum files: tables, instrument files and folders of them, through one reader."""
 
-import csv
-import gzip
+from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 from spectredge.spectra import Spectra
 
+# `import spectredge` runs this module, so the readers are imported only when a file is read.
+
 
 def read_spectra(path: str | Path) -> Spectra:
-    """Read a plain table."""
-    with (gzip.open if str(path).endswith(".gz") else open)(path, "rt") as stream:
-        header, *rows = csv.reader(stream)
-    first = next(index for index, heading in enumerate(header) if heading[0].isdigit())
-    columns = {heading: [row[index] for row in rows] for index, heading in enumerate(header[:first])}
-    values = np.array([row[first:] for row in rows], dtype=float)
-    unit = columns.pop("axis_unit", [None])[0]
-    return Spectra(values, np.array(header[first:], dtype=float), columns.pop("id"), unit, columns)
+    """All the spectra of a file, or of a folder's files, on one axis. Any fault raises InputError."""
+    from spectredge.formats.collection import read_strictly
+
+    return read_strictly(Path(path))
+
+
+def stream_spectra(path: str | Path) -> Iterator[Spectra]:
+    """A file's spectra, a block at a time. A table with a spectrum a row takes constant memory."""
+    from spectredge.formats.detect import read_blocks
+    from spectredge.formats.source import Source
+
+    yield from read_blocks(Source(path, streamed=True))

@@ -1,6 +1,5 @@
 """Write the plain table and tables of results, as CSV that a spreadsheet cannot mistake for formulas."""
 
-import gzip
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -36,13 +35,16 @@ def csv_output(path: str | Path) -> Iterator[IO[str]]:
     suffix = Path(path).suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".npz", ".onnx", ".fit"):
         raise InputError(f"cannot write {path}: the output is CSV, so end its name in .csv or .csv.gz")
-    with (
-        replacing(path) as temporary,
-        gzip.open(temporary, "wt", 4, encoding="utf-8", newline="")
-        if suffix == ".gz"
-        else temporary.open("w", encoding="utf-8", newline="") as stream,
-    ):
+    with replacing(path) as temporary, _create(temporary, compressed=suffix == ".gz") as stream:
         yield stream
+
+
+def _create(path: Path, compressed: bool) -> IO[str]:
+    if compressed:
+        import gzip
+
+        return gzip.open(path, "wt", compresslevel=4, encoding="utf-8", errors="replace", newline="")
+    return path.open("w", encoding="utf-8", errors="replace", newline="")
 
 
 def write_table(path: str | Path, spectra: Spectra) -> None:

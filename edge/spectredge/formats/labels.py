@@ -1,0 +1,239 @@
+"""Join a sheet of lab values to spectra, by name."""
+
+import logging
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from spectredge.formats.detect import is_workbook
+from spectredge.formats.folders import some
+from spectredge.formats.source import Source, unpacked_name
+from spectredge.formats.tables import cells
+from spectredge.formats.tables.headings import id_rank
+from spectredge.formats.tables.records import Records
+from spectredge.formats.tables.rows import lab_column, unique_headings
+from spectredge.spectra import Spectra, find_heading
+
+log = logging.getLogger(__name__)
+
+_EXTENSION = re.compile(
+    r"\.(?:csv|tsv|txt|dat|dpt|asc|prn|jdx|dx|jcm|spc|mca|spe|e?msa|t[tra]t|npz|xlsx)(?:\.gz)?$"
+)
+# What marks one of several scans of a sample: S1_2, S1-b, S1a, S1 (2), S1_rep2, S1#2.
+_REPLICATE = re.compile(
+    r"(?:[ _#-]+(?:(?:rep|replicate|scan|run|r|s|m)[ _-]?)?\d+|[ _-]+[a-z]|(?<=\d)[a-z]| ?\(\d+\))$"
+)
+_MOST_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`names` holds each column as typed, for matching; `values` as lab values. Both have a cell for each line."""
+
+    source: Source
+    lines: list[int]
+    names: dict[str, list[str]]
+    values: dict[str, list[str]]
+
+
+def read_sheets(path: str | Path) -> list[Sheet]:
+    source = Source(path)
+    if is_workbook(source):
+        from spectredge.formats.tables.workbook import sheets
+
+        tables = [records for _, records in sheets(source)]
+    elif source.is_text:
+        tables = [Records(source, source.lines())]
+    else:
+        raise source.error("lab values must be a table: CSV, TSV or xlsx", offset=0)
+    found = [sheet for records in tables if (sheet := _sheet(records))]
+    if not found:
+        raise source.error(
+            "found no lab values; they need a header, a column of sample names and a column of values"
+        )
+    return found
+
+
+def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Sheet]) -> Spectra:
+    """`spectra` with the columns of the sheet that names most of them. `origins` holds each spectrum's file."""
+    candidates = [list(_spellings(sample, file)) for sample, file in zip(spectra.ids, origins, strict=True)]
+    attempts = [
+        (sheet, heading, _match(candidates, sheet.names[heading]))
+        for sheet in sheets
+        for heading in _name_columns(sheet)
+    ]
+    sheet, key, rows = max(attempts, key=lambda attempt: sum(row is not None for row in attempt[2]))
+    names = sheet.names[key]
+    if all(row is None for row in rows):
+        raise sheet.source.error(
+            f"none of its names ({some(list(filter(None, names)), 3)}) matches a spectrum's ({some(spectra.ids, 3)}); "
+            "name each file or row after its sample"
+        )
+    for other, _, other_rows in attempts:
+        if (
+            other is not sheet
+            and other_rows == rows
+            and other.values != sheet.values
+            and other.names.keys() == sheet.names.keys()
+        ):
+            raise other.source.error(
+                f"it names the same samples as {sheet.source.label}; hide one of the two"
+            )
+    _check_repeats(sheet, key, {row for row in rows if row is not None})
+
+    columns = dict(spectra.columns)
+    for heading, column in sheet.values.items():
+        if id_rank(heading) > 0:
+            if own := find_heading(heading, columns):
+                log.warning(
+                    "column %r comes from %s, not from the spectra's files", heading, sheet.source.label
+                )
+                del columns[own]
+            columns[heading] = ["" if row is None else column[row] for row in rows]
+    _add_groups(columns, spectra.ids, rows, sheet.names[_sample_column(sheet, key)])
+    _report(spectra.ids, rows, names, sheet.source.label)
+    return replace(spectra, columns=columns)
+
+
+def _sheet(records: Records) -> Sheet | None:
+    source = records.source
+    rows = [(record[0], records.cells(record)) for record in records.after(0)]
+    filled = [sum(map(bool, row)) for _, row in rows]
+    wide = [index for index, count in enumerate(filled) if count >= max(2, max(filled) / 2)]
+    titles = [index for index in wide[:30] if not any(map(cells.is_number, rows[index][1][:2]))]
+    if not titles or titles[0] + 1 == len(rows):
+        return None
+    # Below any title, the header is the first row with a heading such as "sample", or else the first full row.
+    full = [
+        index
+        for index in titles
+        if len(rows[index][1]) >= Counter(len(row) for _, row in rows).most_common(1)[0][0]
+    ]
+    index = next((n for n in full if min(map(id_rank, rows[n][1])) < math.inf), (full or titles)[0])
+    (header_line, header), body = rows[index], rows[index + 1 :]
+    for line, row in body:
+        if len(row) > len(header) and records.delimiter != "\t":
+            raise source.error(f"the row has {len(row)} cells where the header has {len(header)}", line)
+    headings = unique_headings(source, header, header_line)
+    headings[0] = headings[0] or ("" if find_heading("id", headings) else "id")
+    lines = [line for line, _ in body]
+    columns = {name: ["".join(row[n : n + 1]) for _, row in body] for n, name in enumerate(headings) if name}
+    mark = cells.decimal_mark([], [cell for _, row in body for cell in row], records.delimiter)
+    names = {name: list(map(cells.text, column)) for name, column in columns.items()}
+    values = {
+        name: names[name] if id_rank(name) < math.inf else lab_column(source, name, column, lines, mark)
+        for name, column in columns.items()
+    }
+    return Sheet(source, lines, names, values)
+
+
+def _name_columns(sheet: Sheet) -> list[str]:
+    """The columns that may hold names, the likeliest first. A column of lab values is never one."""
+    first = next(iter(sheet.names))
+    return [
+        heading
+        for heading in sorted(sheet.names, key=id_rank)
+        if id_rank(heading) < math.inf
+        or (heading == first and min(map(id_rank, sheet.names)) == math.inf)
+        or not all(cells.is_number(cell) or not cell for cell in sheet.values[heading])
+    ]
+
+
+def _sample_column(sheet: Sheet, key: str) -> str:
+    """A sheet with a row for each file may name the sample beside it."""
+    samples = (heading for heading in sheet.names if re.match(r"sample[ _]?(id|name)?$", heading.lower()))
+    return next(samples, key)
+
+
+def _plain(name: str) -> str:
+    return _EXTENSION.sub("", unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
+
+
+def _loose(name: str) -> str:
+    """Without what a spreadsheet or a typist changes: leading zeros, and the kind of separator."""
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", re.sub(r"[ _-]+", "_", name))
+
+
+def _spellings(sample: str, file: Path) -> Iterator[tuple[str, bool]]:
+    """Names under which a spectrum may be listed, the closest first, and whether each names just this scan."""
+    name = _plain(sample)
+    yield name, True
+    stem = _plain(unpacked_name(file).stem)
+    named_after_file = stem in name
+    if named_after_file:
+        yield _plain(file.name), True
+        yield stem, True
+        name = name if name.startswith(f"{stem}#") else stem
+    while (shorter := _REPLICATE.sub("", name)) not in (name, ""):
+        yield (name := shorter), False
+    if named_after_file:
+        yield _plain(file.parent.name), False
+
+
+def _match(candidates: Sequence[list[tuple[str, bool]]], names: Sequence[str]) -> list[int | None]:
+    """For each spectrum, the first row that names it."""
+    exact: dict[str, int] = {}
+    typed: dict[str, set[str]] = defaultdict(set)
+    for row, name in enumerate(map(_plain, names)):
+        if name:
+            exact.setdefault(name, row)
+            typed[_loose(name)].add(name)
+    # Where the sheet lists S1_1 beside S1, a file S1_2 is a sample that it lacks, and no scan of S1.
+    subdivided = {_loose(base) for name in exact if (base := _REPLICATE.sub("", name)) != name}
+    # Nor is S01 the sheet's S1 if there is a spectrum S1 as well.
+    taken = {spellings[0][0] for spellings in candidates}
+
+    def row_of(spellings: list[tuple[str, bool]]) -> int | None:
+        for name, is_own in spellings:
+            if not is_own and _loose(name) in subdivided:
+                return None
+            if name in exact:
+                return exact[name]
+            if len(alike := typed.get(_loose(name), set())) == 1 and not (is_own and alike & taken):
+                return exact[next(iter(alike))]
+        return None
+
+    return list(map(row_of, candidates))
+
+
+def _check_repeats(sheet: Sheet, key: str, used: set[int]) -> None:
+    first_rows: dict[str, int] = {}
+    for row, name in enumerate(sheet.names[key]):
+        first = first_rows.setdefault(_plain(name), row)
+        if first in used and any(
+            column[row] != column[first] for heading, column in sheet.values.items() if heading != key
+        ):
+            message = f"{name!r} is also on line {sheet.lines[first]}, with other values; keep one row for each sample"
+            raise sheet.source.error(message, sheet.lines[row])
+
+
+def _add_groups(
+    columns: dict[str, list[str]], ids: list[str], rows: list[int | None], samples: list[str]
+) -> None:
+    groups = [own if row is None else samples[row] or own for own, row in zip(ids, rows, strict=True)]
+    if heading := find_heading("group", columns):
+        columns[heading] = [given or group for given, group in zip(columns[heading], groups, strict=True)]
+    elif len(set(groups)) < len(groups):
+        columns["group"] = groups
+
+
+def _report(ids: list[str], rows: list[int | None], names: list[str], label: str) -> None:
+    matched = [(sample, names[row]) for sample, row in zip(ids, rows, strict=True) if row is not None]
+    used = {_plain(name) for _, name in matched}
+    example = next(
+        (f" (such as {sample} to {name})" for sample, name in matched if _plain(sample) != _plain(name)), ""
+    )
+    log.info("matched %d of the spectra to %d rows of %s%s", len(matched), len(used), label, example)
+    for what, unmatched in (
+        (f"no row in {label} for", [sample for sample, row in zip(ids, rows, strict=True) if row is None]),
+        (
+            f"no spectrum for these rows of {label}",
+            [name for name in names if name and _plain(name) not in used],
+        ),
+    ):
+        if unmatched:
+            log.warning("%s: %s", what, some(unmatched, _MOST_LISTED))

@@ -1,0 +1,1 @@
+"""Tables of spectra and of lab values, as text or as a workbook."""

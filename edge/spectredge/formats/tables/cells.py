@@ -1,0 +1,95 @@
+"""What a cell means: a number with either decimal mark, a missing value, or text."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from spectredge.formats.writing import original_text
+
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_THOUSANDS = re.compile(
+    r"[-+]?[1-9]\d{0,2}([.,' \xa0\u202f’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?", re.ASCII
+)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+# Only spellings that no class is likely to have: "None", "Na" and "Nd" are left alone.
+_MISSING = re.compile(
+    r"NA|ND|NULL|[-–—?.]|--+|(?i:nan|n/a|<na>|n\. ?[abd]\.?|n/d|k\. ?a\.)|nd|na|null|"
+    r"#(?:N/A|NV|DIV/0!|VALUE!|WERT!|REF!|NUM!|NAME\?|NULL!)"
+)
+_NON_FINITE = re.compile(r"(?i)[-+]?(?:nan|inf|infinity|∞|1[.,]#(?:inf|ind|qnan)\d*)")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
+
+
+def decimal_mark(values: Sequence[str], others: Sequence[str], delimiter: str) -> str | None:
+    """ "." or "," as a sample of channel cells and other cells shows it; None where 1,234 could be either."""
+    votes = {".": 0, ",": 0}
+    either = set()
+    for cell in (*values, *others):
+        if _EITHER.fullmatch(cell):
+            either.add(cell[-4])
+        elif grouped := _THOUSANDS.fullmatch(cell):
+            mark = grouped[2] or {".": ",", ",": "."}.get(grouped[1])
+            if mark:
+                votes[mark] += 1
+        elif _NUMBER.fullmatch(cell):
+            for mark in votes:
+                votes[mark] += mark in cell
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # Three decimals everywhere is a fixed format. Beside whole numbers, it looks like grouped counts.
+    whole = any(cell.isdigit() for cell in values)
+    if delimiter == ";" and either and whole:
+        return None
+    return "," if delimiter == ";" and either == {","} else "."
+
+
+def number(cell: str, mark: str | None) -> float:
+    """A channel's value, NaN where it is missing. The ValueError for anything else says what is wrong."""
+    cell = cell.strip().replace("−", "-")
+    if _EITHER.fullmatch(cell) and cell[-4] != mark:
+        plain = cell[:-4] + cell[-3:]
+        raise ValueError(
+            f"{cell!r} is ambiguous, as {cell[-4]!r} may be a decimal mark or group the thousands of {plain}; "
+            "save the file with decimal points and no thousands separators"
+        )
+    if _NUMBER.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    if grouped := _THOUSANDS.fullmatch(cell):
+        return float(cell.replace(grouped[1], "").replace(",", "."))
+    if not cell or _MISSING.fullmatch(cell) or _NON_FINITE.fullmatch(cell):
+        return math.nan
+    raise ValueError(f"{shorten(cell)} is not a number; correct or empty the cell")
+
+
+def text(cell: str) -> str:
+    """A name as it was typed: without padding, with composed accents, and without a protecting apostrophe."""
+    return original_text(unicodedata.normalize("NFC", cell.strip(" \0\xa0\t\n")))
+
+
+def lab_value(cell: str, mark: str | None) -> str:
+    """A named column's cell: "" where it is missing, and a number with a decimal point."""
+    cell = text(cell)
+    if _MISSING.fullmatch(cell):
+        return ""
+    if _EITHER.fullmatch(cell) and cell[-4] != mark:
+        if cell[-4] == ".":
+            number(cell, mark)
+        return cell  # "1,234" stays text, which `Spectra.numbers` refuses if the column is ever used
+    if _NUMBER.fullmatch(cell):
+        return cell.replace(",", ".")
+    grouped = _THOUSANDS.fullmatch(cell)
+    return cell.replace(grouped[1], "").replace(",", ".") if grouped else cell
+
+
+def ends_mid_number(cells: Sequence[str], evidence: int) -> bool:
+    """Whether the last cell has fewer decimals than the `evidence` cells before it, which all agree."""
+    *before, last = [len(re.split("[.,]", f"{cell.strip()}.")[1]) for cell in cells[-evidence - 1 :]]
+    return len(before) == evidence and len(set(before)) == 1 and last < before[0]
+
+
+def shorten(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else f"{cell[:37]}...")
