@@ -1,5 +1,6 @@
 """A calibration, checked and ready to predict."""
 
+import hashlib
 import logging
 import threading
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ class Model:
     def __init__(self, content: bytes, name: str = "the model", provider: str = "cpu") -> None:
         self.digest = verify(content, name)
         self.id = self.digest[:12]
+        self.checksum = hashlib.sha256(content).hexdigest()
         self.provider = provider
         self._session = open_session(content, provider)
         self.manifest = Manifest.from_json(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])

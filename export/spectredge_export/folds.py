@@ -58,20 +58,29 @@ def make_folds(samples: Array, y: Array, seed: int | None = 0, count: int = FOLD
 
 
 def fit_copy(chain: Any, spectra: Array, y: Array, samples: Array | None = None) -> Any:
-    """Fit a clone, and tell its model which rows are one sample if it tunes itself."""
+    """Fit a clone, and tell the stages that tune themselves which rows are one sample."""
     chain = clone(chain)
-    name, model = chain.steps[-1] if isinstance(chain, Pipeline) else (None, chain)
-    if samples is None or not has_fit_parameter(model, "groups"):
-        return chain.fit(spectra, y)
-    return chain.fit(spectra, y, **{f"{name}__groups" if name else "groups": samples})
+    return chain.fit(
+        spectra, y, **{} if samples is None else dict.fromkeys(_group_parameters(chain), samples)
+    )
+
+
+def _group_parameters(chain: Any, prefix: str = "") -> list[str]:
+    if isinstance(chain, Pipeline):
+        return [name for key, step in chain.steps for name in _group_parameters(step, f"{prefix}{key}__")]
+    return [f"{prefix}groups"] if has_fit_parameter(chain, "groups") else []
 
 
 def predict_left_out(chain: Any, spectra: Array, y: Array, samples: Array, fold: Fold) -> Array:
-    """[left out, outputs] from a copy fitted to the other rows. A class that those lack has probability 0."""
+    """[left out, outputs] from a copy fitted to the other rows."""
     fit, left_out = fold
-    fitted = fit_copy(chain, spectra[fit], y[fit], samples[fit])
-    predicted = reference_output(fitted, spectra[left_out])
-    if not is_classifier(chain) or y.ndim > 1:
+    return left_out_output(fit_copy(chain, spectra[fit], y[fit], samples[fit]), spectra[left_out], y)
+
+
+def left_out_output(fitted: Any, spectra: Array, y: Array) -> Array:
+    """A class of `y` that the fitted rows lacked has probability 0."""
+    predicted = reference_output(fitted, spectra)
+    if not is_classifier(fitted) or y.ndim > 1:
         return predicted
     placed: Array = predicted @ (fitted.classes_[:, None] == np.unique(y))
     return placed
@@ -81,3 +90,9 @@ def gather(folds: list[Fold], predictions: list[Array]) -> Array:
     """Each fold's predictions, back in the order of the rows."""
     order = np.argsort(np.concatenate([left_out for _, left_out in folds]))
     return np.concatenate(predictions)[order]
+
+
+def labelled(y: Array) -> Array:
+    """Which rows of one target have a lab value: a number that is not NaN, or a label that is not empty."""
+    known: Array = ~np.isnan(y) if y.dtype.kind == "f" else y.astype(str) != ""
+    return known

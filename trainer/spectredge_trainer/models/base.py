@@ -41,6 +41,19 @@ class Method(BaseEstimator, ABC):
         return X, y, samples if samples.any() else np.arange(len(X))
 
 
+class Linear(Method):
+    coef_: Array
+    intercept_: Array
+
+    def _scores(self, X: Array) -> Array:
+        scores: Array = X @ self.coef_.T + self.intercept_
+        return scores
+
+    def _lower_scores(self, x: Tensor) -> Tensor:
+        scores: Tensor = x @ self.coef_.T + self.intercept_
+        return scores
+
+
 class Regressor(RegressorMixin, Method):
     def fit(self: R, X: Any, y: Any, groups: Any = None) -> R:
         """`groups` is equal for replicates of one sample, which are then left out together."""

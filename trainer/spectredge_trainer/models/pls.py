@@ -4,9 +4,8 @@ import numpy as np
 
 from spectredge.arrays import Array
 from spectredge.errors import InputError
-from spectredge_export.compiler.tensor import Tensor
 from spectredge_export.folds import gather, make_folds
-from spectredge_trainer.models.base import Classifier, Method, Regressor
+from spectredge_trainer.models.base import Classifier, Linear, Regressor
 
 MOST_COMPONENTS = 25
 
@@ -37,7 +36,7 @@ def components(X: Array, Y: Array, count: int) -> tuple[Array, Array]:
     return rotations.T, y_loadings
 
 
-class _PLS(Method):
+class _PLS(Linear):
     def __init__(self, n_components: int | None = None) -> None:
         self.n_components = n_components
 
@@ -56,14 +55,6 @@ class _PLS(Method):
         self.coef_ = (rotations @ loadings).T
         self.intercept_ = y_mean - self.coef_ @ x_mean
         return left_out
-
-    def _scores(self, X: Array) -> Array:
-        scores: Array = X @ self.coef_.T + self.intercept_
-        return scores
-
-    def _lower_scores(self, x: Tensor) -> Tensor:
-        lowered: Tensor = x @ self.coef_.T + self.intercept_
-        return lowered
 
 
 class PLSRegressor(_PLS, Regressor):

@@ -1,0 +1,1 @@
+"""Try recipes by cross-validation, and choose among them."""
