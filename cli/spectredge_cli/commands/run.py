@@ -42,16 +42,12 @@ def command(model: Path, source: str, urls: tuple[str, ...], count: int | None, 
     MODEL is a model file, or a store folder whose new versions are taken up as they are deployed.
     Prints a table on a terminal, and otherwise one JSON line a result.
     """
-    from urllib.parse import unquote
-
-    from spectredge.live.options import as_path
     from spectredge.live.service import Service
     from spectredge.outputs import output_from_url
     from spectredge.outputs.stdout import Stdout
     from spectredge_bridge import source_from_url
 
-    inputs = [model, as_path(unquote(source.partition(":")[2].partition("?")[0]))]
-    outputs = [output_from_url(url, inputs) for url in urls]
+    outputs = [output_from_url(url) for url in urls]
     service = Service(model, source_from_url(source), [*outputs, Stdout()], provider)
     _stop_on_signals(service.stop)
     with _logging_in_background():

@@ -1,6 +1,7 @@
 """From a reading to a verdict: the axis, the model, the tracking state and the health code."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from spectredge.arrays import Array
 from spectredge.errors import InputError
-from spectredge.live.record import OWN_KEYS, Health
+from spectredge.live.record import Health, Record
 from spectredge.live.source import Reading
 from spectredge.model import Model
 
 log = logging.getLogger(__name__)
 
+# A status's place here is its number on Modbus, so new ones go at the end.
 STATUSES: dict[str, tuple[Health, str | None]] = {
     "ok": (Health.NORMAL, None),
     "non_finite": (Health.FAILURE, "the spectrum holds missing or infinite values"),
@@ -36,22 +38,13 @@ class Verdict(NamedTuple):
     reason: str | None
 
 
-def answer_key(column: str) -> str:
-    """A target called "time" or "health" must not overwrite the service's key of that name."""
-    return f"{column}_value" if column in OWN_KEYS else column
-
-
-def answer_keys(model: Model) -> list[str]:
-    columns = model.predict(np.full(model.manifest.channels, np.nan)).columns()
-    return [answer_key(column) for column in columns if column != "status"]
-
-
 class Predictor:
     """Serves one model. A new model gets a new predictor, and with it a fresh filter."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._keys = answer_keys(model)
+        columns = model.predict(np.full(model.manifest.channels, np.nan)).columns()
+        self._keys = [column for column in columns if column != "status"]
         self._state: Array | None = None
         self._axis: Array | None = None
         self._unit: str | None = None
@@ -87,11 +80,15 @@ class Predictor:
             self._state = result.next_state
         answers = result.rows()[0]
         status = answers.pop("status")
-        return Verdict(dict(zip(self._keys, answers.values(), strict=True)), status, *STATUSES[status])
+        return Verdict(answers, status, *STATUSES[status])
 
     def withhold(self, status: str, reason: str | None = None) -> Verdict:
         health, usual_reason = STATUSES[status]
         return Verdict(dict.fromkeys(self._keys), status, health, reason or usual_reason)
+
+    def placeholder(self) -> Record:
+        """What a server shows until the first result."""
+        return Record(0, time.time(), self.model.id, None, *self.withhold("starting"), {}, None)
 
     def restart_filter(self) -> None:
         self._state = None

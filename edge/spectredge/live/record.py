@@ -61,6 +61,4 @@ class Record(NamedTuple):
         )
 
 
-OWN_KEYS = ("sequence", "time", "model", "id", "status", "health", "reason", "dropped", "key")
-
 to_json = json.JSONEncoder(check_circular=False).encode

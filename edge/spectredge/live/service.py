@@ -6,9 +6,13 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from spectredge.board.store import Follower, follow
+from spectredge.errors import InputError
 from spectredge.live.announcer import Announcer
 from spectredge.live.link import Link
 from spectredge.live.predictor import Predictor, Verdict
@@ -75,6 +79,9 @@ class Service:
         return lost
 
     def _open_outputs(self) -> None:
+        for output in self._outputs:
+            if output.path and self._source.reads(output.path):
+                raise InputError(f"cannot write {output.path}: the source reads it; choose another place")
         with ExitStack() as opened:
             for output in self._outputs:
                 output.open(self._predictor.model)
@@ -113,6 +120,8 @@ class Service:
         troubles = [] if self._publisher.is_unheard else list(self._publisher.troubles().values())
         if (last := self._last) and last.health == Health.FAILURE and last.reason:
             troubles.insert(0, last.reason)
+        if self._source.maintenance:
+            troubles.append(self._source.maintenance)
         self._announcer.troubles(troubles)
         self._announcer.faults(self._faults(), at_once)
 
@@ -144,11 +153,11 @@ class Service:
         if model is not self._predictor.model:
             log.info("now serving model %s", model.id)
             self._predictor = Predictor(model)
-        axis, unit = (reading.axis, reading.unit)
+        axis, unit = reading.axis, reading.unit
         if axis is None:
             axis, unit = self._source.axis, self._source.unit
         # The outputs keep the spectrum for a while, and a driver may fill the same buffer again.
-        reading = Reading(reading.values.copy(), reading.id, reading.saturated, axis, unit, reading.details)
+        reading = replace(reading, values=np.array(reading.values), axis=axis, unit=unit)
         verdict = self._predictor.judge(reading)
         with self._lock:
             self._reported = None
@@ -169,6 +178,10 @@ class Service:
         self._last = record = Record(
             self._sequence, time.time(), model, name, *verdict, self._faults(), reading
         )
+        if reading and reading.caution:
+            record = record.noting(Health.OFF_SPEC, reading.caution)
+        if self._source.maintenance:
+            record = record.noting(Health.MAINTENANCE_REQUIRED, self._source.maintenance)
         if self._source.simulated:
             record = record.noting(Health.CHECK_FUNCTION, "the spectra are replayed")
         self._publisher.publish(record)

@@ -2,8 +2,6 @@
 
 import importlib
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from urllib.parse import unquote
 
 from spectredge.errors import InputError
@@ -21,12 +19,13 @@ _KINDS = {
     "modbus": ("modbus", "modbus://[ADDRESS][:PORT]"),
     "http": ("web", "http://[ADDRESS][:PORT]"),
 }
-_PASSWORD = re.compile(r"\s*\w*:?//[^@]*:[^@]*@")
+# USER:PASSWORD@, however the password is spelt; but not HOST:PORT with an @ in a later option.
+_PASSWORD = re.compile(r"(?!sqlite:|csv:)\w*:[^=]*:(?!\d+(/[^@?]*)?\?\w+=).*@", re.IGNORECASE)
 
 
-def output_from_url(url: str, inputs: Iterable[str | Path] = ()) -> Output:
-    """The output that `url` names, not yet opened. It is refused if it would write to one of `inputs`."""
-    if _PASSWORD.match(url):
+def output_from_url(url: str) -> Output:
+    """The output that `url` names, not yet opened."""
+    if _PASSWORD.match(unquote(url).strip()):
         raise InputError(
             "an output's URL holds a password, which every user of this machine can read there; "
             "leave it out, and set SPECTREDGE_MQTT_PASSWORD or add ?password_file=FILE"
@@ -43,10 +42,4 @@ def output_from_url(url: str, inputs: Iterable[str | Path] = ()) -> Output:
     options = Options(kind, query)
     output: Output = importlib.import_module(f"{__name__}.{module}").create(unquote(target), options)
     options.refuse_unknown()
-    if (
-        output.path
-        and output.path.exists()
-        and any(Path(x).exists() and output.path.samefile(x) for x in inputs)
-    ):
-        raise InputError(f"{output.path} is also an input and would be written to; choose another name")
     return output

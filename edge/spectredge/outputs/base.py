@@ -24,7 +24,7 @@ class Output(ABC):
     """What is amiss although `write` succeeds."""
 
     def open(self, model: Model) -> None:  # noqa: B027
-        """Get ready. Raises InputError for a mistake of the user's, but not for a full disk or a dead peer."""
+        """Get ready. Raises InputError for a user's mistake, but not for a full disk or a dead peer."""
 
     @abstractmethod
     def write(self, records: list[Record]) -> None:
