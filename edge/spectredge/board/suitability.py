@@ -17,6 +17,8 @@ def mismatch(running: Model, new: Model) -> str | None:
         if old.units.get(target, unit) != unit:
             return f"it gives {target} in {unit} in place of {old.units[target]}"
     if not _same_input(running, new):
+        if _input(new) == _input(running):
+            return f"its {_input(new)} lie at other positions"
         return f"it takes {_input(new)} in place of {_input(running)}"
     return None
 
