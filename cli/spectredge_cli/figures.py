@@ -14,7 +14,7 @@ def print_figures(assessment: Assessment) -> None:
     """The statuses, a row a target, the tests or the confusion matrix, and any caveats, on stdout."""
     click.echo(wording.status_summary(assessment))
     measured = {target: figures for target, figures in assessment.figures.items() if figures.compared}
-    _print_table(
+    print_table(
         [
             {"Target": wording.with_unit(target, assessment.manifest), **wording.cells(figures)}
             for target, figures in measured.items()
@@ -25,8 +25,8 @@ def print_figures(assessment: Assessment) -> None:
         if isinstance(figures, QuantityFigures) and (outcomes := wording.iso_tests(figures)):
             tests.append({"ISO 12099": target} | {name: text for name, (_, text) in outcomes.items()})
         if isinstance(figures, ClassFigures):
-            _print_table([{"Lab \\ predicted": truth, **row} for truth, row in figures.confusion.items()])
-    _print_table(tests)
+            print_table([{"Lab \\ predicted": truth, **row} for truth, row in figures.confusion.items()])
+    print_table(tests)
     if caveats := wording.caveats(assessment):
         click.echo("\n" + "\n".join(caveats))
 
@@ -40,7 +40,7 @@ def print_checks(model: Model, checks: Sequence[Check]) -> None:
         click.echo(f"{outcome}  {check.name}: {check.finding}")
 
 
-def _print_table(rows: Sequence[dict[str, object]]) -> None:
+def print_table(rows: Sequence[dict[str, object]]) -> None:
     if not rows:
         return
     headings = list(dict.fromkeys(heading for row in rows for heading in row))

@@ -1,5 +1,6 @@
 """The page, as a browser shows it."""
 
+import hashlib
 import re
 import shutil
 from dataclasses import replace
@@ -103,7 +104,7 @@ def test_without_a_test_set_the_page_says_so(show, tmp_path):
     page = show(replace(calibration, y=y))
     assert "yet to be validated on independent samples" in page.inner_text("#basis")
     assert [row["Compared"] for row in table(page, ".figures").values()] == ["80", "75"]
-    assert (tmp_path / "report.onnx").read_bytes()[-64:].decode() in page.inner_text("#file")
+    assert hashlib.sha256((tmp_path / "report.onnx").read_bytes()).hexdigest() in page.inner_text("#file")
 
 
 def test_calibration_spectra_never_pass_for_a_test_set(show):
