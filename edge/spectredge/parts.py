@@ -1,10 +1,10 @@
 """Pair up files for a model that takes several spectra of a sample, such as one for each tube setting."""
 
 import logging
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -101,4 +101,5 @@ def _mention(file: Path, parts: list[str]) -> tuple[str, str] | None:
 
 def _shared_name(files: Sequence[Path]) -> str:
     stems = [unpacked_name(file).stem for file in files]
-    return "".join(os.path.commonprefix([re.split(r"(?=[ _.-])", stem) for stem in stems])) or stems[0]
+    words = zip(*(re.split(r"(?=[ _.-])", stem) for stem in stems), strict=False)
+    return "".join(same[0] for same in takewhile(lambda alike: len(set(alike)) == 1, words)) or stems[0]

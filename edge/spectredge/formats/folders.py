@@ -21,7 +21,7 @@ _OTHER_NAMES = ("readme", "license", "licence", "notes", "thumbs")
 
 
 def list_files(paths: Iterable[str | Path], without: Iterable[str | Path] = ()) -> list[Path]:
-    """Files as they are named, and the spectrum files under each folder in natural order. None comes twice."""
+    """The named files, and the spectrum files under each folder in natural order. None comes twice."""
     seen = {Path(path).resolve() for path in without}
     files = []
     for path in map(Path, paths):
@@ -69,8 +69,10 @@ def distinct_names(files: Sequence[Path]) -> dict[Path, str]:
     names = {}
     for alike in by_stem.values():
         if len(alike) > 1:
-            shared = os.path.commonpath([os.path.abspath(file.parent) for file in alike])
-            names |= {file: Path(os.path.relpath(file, shared)).as_posix() for file in alike}
+            folders = [file.parent.resolve() for file in alike]
+            shared = os.path.commonpath(folders)
+            for file, folder in zip(alike, folders, strict=True):
+                names[file] = (folder.relative_to(shared) / file.name).as_posix()
     return names
 
 

@@ -28,11 +28,12 @@ _REPLICATE = re.compile(
     r"(?:[ _#-]+(?:(?:rep|replicate|scan|run|r|s|m)[ _-]?)?\d+|[ _-]+[a-z]|(?<=\d)[a-z]| ?\(\d+\))$"
 )
 _MOST_LISTED = 100
+_LONGEST_PREAMBLE = 30
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`names` holds each column as typed, for matching; `values` as lab values. Both have a cell for each line."""
+    """Each column, a cell for each of `lines`: in `names` as it was typed, and in `values` as lab values."""
 
     source: Source
     lines: list[int]
@@ -52,14 +53,12 @@ def read_sheets(path: str | Path) -> list[Sheet]:
         raise source.error("lab values must be a table: CSV, TSV or xlsx", offset=0)
     found = [sheet for records in tables if (sheet := _sheet(records))]
     if not found:
-        raise source.error(
-            "found no lab values; they need a header, a column of sample names and a column of values"
-        )
+        raise source.error("found no lab values: a header, a column of sample names and columns of values")
     return found
 
 
 def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Sheet]) -> Spectra:
-    """`spectra` with the columns of the sheet that names most of them. `origins` holds each spectrum's file."""
+    """Add the columns of the sheet that names the most spectra. `origins` holds each spectrum's file."""
     candidates = [list(_spellings(sample, file)) for sample, file in zip(spectra.ids, origins, strict=True)]
     attempts = [
         (sheet, heading, _match(candidates, sheet.names[heading]))
@@ -69,9 +68,9 @@ def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Shee
     sheet, key, rows = max(attempts, key=lambda attempt: sum(row is not None for row in attempt[2]))
     names = sheet.names[key]
     if all(row is None for row in rows):
+        listed, wanted = some(list(filter(None, names)), 3), some(spectra.ids, 3)
         raise sheet.source.error(
-            f"none of its names ({some(list(filter(None, names)), 3)}) matches a spectrum's ({some(spectra.ids, 3)}); "
-            "name each file or row after its sample"
+            f"none of its names ({listed}) matches a spectrum's ({wanted}); name each file after its sample"
         )
     for other, _, other_rows in attempts:
         if (
@@ -102,18 +101,9 @@ def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Shee
 def _sheet(records: Records) -> Sheet | None:
     source = records.source
     rows = [(record[0], records.cells(record)) for record in records.after(0)]
-    filled = [sum(map(bool, row)) for _, row in rows]
-    wide = [index for index, count in enumerate(filled) if count >= max(2, max(filled) / 2)]
-    titles = [index for index in wide[:30] if not any(map(cells.is_number, rows[index][1][:2]))]
-    if not titles or titles[0] + 1 == len(rows):
+    index = _header_index([row for _, row in rows])
+    if index is None:
         return None
-    # Below any title, the header is the first row with a heading such as "sample", or else the first full row.
-    full = [
-        index
-        for index in titles
-        if len(rows[index][1]) >= Counter(len(row) for _, row in rows).most_common(1)[0][0]
-    ]
-    index = next((n for n in full if min(map(id_rank, rows[n][1])) < math.inf), (full or titles)[0])
     (header_line, header), body = rows[index], rows[index + 1 :]
     for line, row in body:
         if len(row) > len(header) and records.delimiter != "\t":
@@ -129,6 +119,21 @@ def _sheet(records: Records) -> Sheet | None:
         for name, column in columns.items()
     }
     return Sheet(source, lines, names, values)
+
+
+def _header_index(rows: list[list[str]]) -> int | None:
+    """Below any title: the first full row with a heading such as "sample", or else the first full row."""
+    usual = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0] if rows else 0
+    texts = [
+        index
+        for index, row in enumerate(rows[:-1][:_LONGEST_PREAMBLE])
+        if len(row) > 1 and not any(map(cells.is_number, row[:2]))
+    ]
+
+    def doubt(index: int) -> tuple[bool, bool]:
+        return len(rows[index]) < usual, all(id_rank(cell) == math.inf for cell in rows[index])
+
+    return min(texts, key=doubt, default=None)
 
 
 def _name_columns(sheet: Sheet) -> list[str]:
@@ -159,7 +164,7 @@ def _loose(name: str) -> str:
 
 
 def _spellings(sample: str, file: Path) -> Iterator[tuple[str, bool]]:
-    """Names under which a spectrum may be listed, the closest first, and whether each names just this scan."""
+    """Names under which a spectrum may be listed, the closest first, and whether each is its own."""
     name = _plain(sample)
     yield name, True
     stem = _plain(unpacked_name(file).stem)
@@ -207,7 +212,7 @@ def _check_repeats(sheet: Sheet, key: str, used: set[int]) -> None:
         if first in used and any(
             column[row] != column[first] for heading, column in sheet.values.items() if heading != key
         ):
-            message = f"{name!r} is also on line {sheet.lines[first]}, with other values; keep one row for each sample"
+            message = f"{name!r} is also on line {sheet.lines[first]}, with other values; keep one of them"
             raise sheet.source.error(message, sheet.lines[row])
 
 
@@ -229,9 +234,12 @@ def _report(ids: list[str], rows: list[int | None], names: list[str], label: str
     )
     log.info("matched %d of the spectra to %d rows of %s%s", len(matched), len(used), label, example)
     for what, unmatched in (
-        (f"no row in {label} for", [sample for sample, row in zip(ids, rows, strict=True) if row is None]),
         (
-            f"no spectrum for these rows of {label}",
+            f"spectra without a row in {label}",
+            [sample for sample, row in zip(ids, rows, strict=True) if row is None],
+        ),
+        (
+            f"rows of {label} without a spectrum",
             [name for name in names if name and _plain(name) not in used],
         ),
     ):

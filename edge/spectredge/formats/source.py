@@ -123,7 +123,8 @@ class Source:
                 declared = int.from_bytes(raw.read(4), "little")
                 raw.seek(0)
                 if limits.UNPACKED_BYTES < declared <= _DEFLATE_RATIO * packed:
-                    message = f"the gzip file is cut short, or unpacks past the limit of {limits.UNPACKED_BYTES >> 20} MiB"
+                    limit = limits.UNPACKED_BYTES >> 20
+                    message = f"the gzip file is cut short, or unpacks past the limit of {limit:,} MiB"
                     raise self.error(message, offset=packed)
             while chunk := stream.read(CHUNK_BYTES):
                 if self.gzipped:

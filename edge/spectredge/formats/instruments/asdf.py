@@ -1,4 +1,4 @@
-"""JCAMP-DX's (X++(Y..Y)) tables: plain (AFFN), packed (PAC), squeezed (SQZ), differences (DIF), repeats (DUP).
+"""JCAMP-DX's (X++(Y..Y)): plain (AFFN), packed (PAC), squeezed (SQZ), differences (DIF), repeats (DUP).
 
 McDonald and Wilks, Applied Spectroscopy 42 (1988) 151, section 5.
 """
@@ -49,7 +49,7 @@ def decode(
             # Some programs close the table with a line of just 0 in place of the check.
             closes = check == 0 and not ordinates and line == rows[-1][0]
             if not closes and not math.isclose(check, values[-1], rel_tol=1e-9, abs_tol=1e-9):
-                message = f"the line before ends at {values[-1]:g}, but this one's check value is {check:g}; the data are damaged"
+                message = f"the check value is {check:g}, not {values[-1]:g}; the data are damaged"
                 raise source.error(message, line)
         values += ordinates
         repeats_last = ends_in_difference
@@ -57,7 +57,7 @@ def decode(
 
 
 def _ordinates(tokens: list[str], room: int) -> tuple[list[float], bool]:
-    """A line's ordinates, and whether it ends in a difference, which the next line then repeats as a check."""
+    """A line's ordinates, and whether the last is a difference, which the next line repeats as a check."""
     values: list[float] = []
     difference = None
     for token in tokens:

@@ -22,6 +22,7 @@ def read(source: Source) -> list[Spectra]:
     delimiter = ";" if ";" in header else "\t"
     names = [name.strip() for name in header.rstrip(";").split(delimiter)]
     table = text.table(rows, len(names), delimiter)
+    text.check_line_end()
     # The result comes last, after the sample, dark and reference counts that it is computed from.
     column = max(index for index, name in enumerate(names) if not re.match(r"(?i)dark|ref(erence)?$", name))
     if column == 0:

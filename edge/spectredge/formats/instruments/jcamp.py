@@ -118,15 +118,21 @@ def _spectrum(text: Text, table: Table) -> Spectra:
     if not len(values):
         raise text.source.error("the table is empty", table.line)
     factor = _number(text, table, "YFACTOR") or 1
-    first_y = _number(text, table, "FIRSTY")
-    if first_y and "++" in table.form and np.isfinite(values[0]) and first_y != values[0]:
-        if abs(first_y - values[0] * factor) > abs(factor) * (_FIRST_Y_SLACK * np.nanmax(np.abs(values)) + 1):
-            message = f"##FIRSTY is {first_y:g}, but the data times ##YFACTOR begin at {values[0] * factor:g}"
-            raise text.source.error(message, table.labels["FIRSTY"][1])
+    if "++" in table.form:
+        _check_first_y(text, table, values, factor)
     units = _word(table, "XUNITS")
     details = {"format": "JCAMP-DX", "title": _word(table, "TITLE"), **quantity(_word(table, "YUNITS"))}
     unit = axis_unit(units) or (units.lower() if units.upper() in ("HZ", "PPM", "M/Z", "SECONDS") else None)
     return Spectra(values[None] * factor, axis, [text.source.name], unit, details=details)
+
+
+def _check_first_y(text: Text, table: Table, values: Array, factor: float) -> None:
+    stated = _number(text, table, "FIRSTY")
+    if not stated or stated == values[0] or np.isnan(values[0]):  # some programs leave it 0, or unscaled
+        return
+    if abs(stated - values[0] * factor) > abs(factor) * (_FIRST_Y_SLACK * np.nanmax(np.abs(values)) + 1):
+        message = f"##FIRSTY is {stated:g}, but the data times ##YFACTOR begin at {values[0] * factor:g}"
+        raise text.source.error(message, table.labels["FIRSTY"][1])
 
 
 def _evenly_spaced(text: Text, table: Table) -> tuple[Array, Array]:
@@ -141,7 +147,7 @@ def _evenly_spaced(text: Text, table: Table) -> tuple[Array, Array]:
     for line, abscissa, index in starts if table.kind == "XYDATA" else []:
         expected = first + index * step
         if min(abs(abscissa * factor - expected), abs(abscissa - expected)) > slack:
-            message = f"the line starts at x = {abscissa * factor:g}, but ##FIRSTX and ##LASTX put it at {expected:g}"
+            message = f"x is {abscissa * factor:g} here, but by ##FIRSTX and ##LASTX it is {expected:g}"
             raise text.source.error(message, line)
     return np.linspace(first, last, len(values)), values
 

@@ -36,11 +36,12 @@ def read(source: Source) -> list[Spectra]:
     declared = next(
         ((int(match[1]), line) for line, content in header if (match := _PIXELS.match(content))), None
     )
-    if declared is None:
-        if len(markers) == 1 and not text.lines[0][1].startswith("Data from"):  # OceanView writes no end
-            raise text.cut_short("the line >>>>>End Spectral Data<<<<<")
-    elif not (len(axis) > declared[0] and _is_spliced(axis)):
+    if declared and not (len(axis) > declared[0] and _is_spliced(axis)):
         text.check_count(len(axis), declared[0], "the number of pixels", declared[1])
+    elif len(markers) == 1:
+        if not text.lines[0][1].startswith("Data from"):  # only OceanView writes no end
+            raise text.cut_short("the line >>>>>End Spectral Data<<<<<")
+        text.check_line_end()
     mode = next((content for _, content in header if content.lower().startswith("xaxis mode")), "wavelength")
     unit = axis_unit(mode) or ("nm" if "wavelength" in mode.lower() else None)
     return [Spectra(values, axis, ids, unit, details={"format": "Ocean text"})]
@@ -55,7 +56,7 @@ def _time_series(text: Text, rows: list[Record]) -> tuple[Array, Array, list[str
     for spectrum, (line, content) in zip(values, rows[1:], strict=True):
         cells = content.split("\t")
         if len(cells) != width or width - len(axis) not in (1, 2):
-            message = f"the row has {len(cells)} cells for a time and {len(axis)} wavelengths; it is cut short or damaged"
+            message = f"the row has {len(cells)} cells for {len(axis)} wavelengths; it is cut short"
             raise text.source.error(message, line)
         spectrum[:] = [text.number(cell, line) for cell in cells[-len(axis) :]]
     return axis, values, [f"{text.source.name}#{row + 1}" for row in range(len(values))]

@@ -7,6 +7,7 @@ import numpy as np
 from brukeropus import read_opus
 from brukeropus.file.parse import parse_directory, parse_header
 
+from spectredge.arrays import Array
 from spectredge.formats.source import Source
 from spectredge.formats.units import quantity
 from spectredge.spectra import Spectra
@@ -24,7 +25,8 @@ def read(source: Source) -> list[Spectra]:
         raise source.error("an OPUS file cannot be read gzipped; unpack it")
     _check_directory(source)
     try:
-        opus = read_opus(str(source.path))
+        with np.errstate(all="ignore"):
+            opus = read_opus(str(source.path))
     except (struct.error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise source.error(f"the OPUS file is damaged ({error})", offset=0) from None
     key = min(opus.all_data_keys, key=_rank, default="")
@@ -69,10 +71,10 @@ def _check_directory(source: Source) -> None:
             raise source.error(message, offset=offset)
 
 
-def _check_block(source: Source, data: Any, values: np.ndarray[Any, Any]) -> None:
+def _check_block(source: Source, data: Any, values: Array) -> None:
     block, parameters = data.block, data.params
     source.check_size(*values.shape, offset=block.start)
-    if "dpf" in parameters.keys() and parameters.dpf != 1:
+    if dict(parameters.items()).get("dpf", 1) != 1:
         raise source.error(
             "the block holds integers, which cannot be read; export it as JCAMP-DX", offset=block.start
         )

@@ -35,8 +35,8 @@ def read(source: Source) -> list[Spectra]:
     # Some programs write "0 1024" for 1024 channels.
     if not (first == 0 and len(counts) == last and last % 256 == 0):
         text.check_count(len(counts), last - first + 1, "$DATA:", limits[0])
-    if data[-1][0] == text.last_line and not text.ends_in_newline:
-        raise text.cut_short("a line end after its last count")
+    if data[-1][0] == text.last_line:
+        text.check_line_end()
 
     times = dict(zip(("live", "real"), text.series(sections.get("$MEAS_TIM:", [])[:1]), strict=False))
     return [counted_spectrum(source, "ORTEC SPE", counts, _calibration(text, sections), times, first)]

@@ -16,8 +16,11 @@ TSPREC, TMULTI, TALABS, TXYXYS, TXVALS = 0x01, 0x04, 0x20, 0x40, 0x80
 _BIG_ENDIAN, _OLD = 0x4C, 0x4D
 _FLOAT_EXPONENT = -128
 _SUBHEADER_BYTES = 32
-_X_UNITS = {1: "cm-1", 2: "um", 3: "nm", 4: "seconds", 5: "minutes", 6: "hz", 9: "m/z", 10: "ppm", 13: "cm-1", 14: "eV", 17: "channel"}  # fmt: skip
-_QUANTITIES = {2: "absorbance", 3: "Kubelka-Munk", 4: "counts", 10: "log(1/R)", 128: "transmittance", 129: "reflectance"}  # fmt: skip
+_X_UNITS = {
+    **{1: "cm-1", 2: "um", 3: "nm", 13: "cm-1", 14: "eV", 17: "channel"},
+    **{4: "seconds", 5: "minutes", 6: "hz", 9: "m/z", 10: "ppm"},
+}
+_QUANTITIES = {2: "absorbance", 4: "counts", 10: "log(1/R)", 128: "transmittance", 129: "reflectance"}
 
 
 class Cursor:
@@ -28,7 +31,7 @@ class Cursor:
 
     def take(self, size: int) -> bytes:
         if self.offset + size > len(self.content):
-            message = f"{size} bytes should follow, but the file ends at {len(self.content)}; it is cut short, or no Galactic SPC"
+            message = f"the file ends within the next {size} bytes; it is cut short, or no Galactic SPC"
             raise self.source.error(message, offset=self.offset)
         self.offset += size
         return self.content[self.offset - size : self.offset]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from spectredge.arrays import Array
+from spectredge.errors import InputError
 from spectredge.formats.source import Source
 from spectredge.formats.tables.cells import ends_mid_number, shorten
 from spectredge.formats.tables.records import Record
@@ -74,7 +75,12 @@ class Text:
             )
             raise self.source.error(message, line)
 
-    def cut_short(self, missing: str) -> Exception:
+    def check_line_end(self) -> None:
+        """Where no count confirms the length, the last line's end is the only sign that the file is whole."""
+        if not self.ends_in_newline:
+            raise self.cut_short("a line end; if it is whole, add one")
+
+    def cut_short(self, missing: str) -> InputError:
         return self.source.error(f"the file is cut short: it ends without {missing}", self.last_line)
 
 

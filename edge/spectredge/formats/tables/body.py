@@ -42,9 +42,8 @@ class Body:
         size = 0
         for record in rows:
             text = record[1]
-            if text.startswith("# ") or (text[0] == "#" and self.records.delimiter not in text):
-                if len(self.records.split(record)) != len(self.header):
-                    continue
+            if text[0] == "#" and self._is_comment(record):
+                continue
             if size > _BLOCK_CHARACTERS or len(block) == _BLOCK_ROWS:
                 yield self._parse(block)
                 block, size = [], 0
@@ -53,6 +52,11 @@ class Body:
         if block:
             self._check_last_number(block)
             yield self._parse(block)
+
+    def _is_comment(self, record: Record) -> bool:
+        """A row of sample #12 is none, even when it is cut short."""
+        width = len(self.records.split(record))
+        return width == 1 or (record[1].startswith("# ") and width != len(self.header))
 
     def _parse(self, block: list[Record]) -> tuple[list[int], list[list[str]], Array]:
         named, texts = map(list, zip(*map(self._cut, block), strict=True))

@@ -17,6 +17,7 @@ _MISSING = re.compile(
     r"NA|ND|NULL|[-–—?.]|--+|(?i:nan|n/a|<na>|n\. ?[abd]\.?|n/d|k\. ?a\.)|nd|na|null|"
     r"#(?:N/A|NV|DIV/0!|VALUE!|WERT!|REF!|NUM!|NAME\?|NULL!)"
 )
+_PLAIN_DIGITS = str.maketrans("０１２３４５６７８９．－−", "0123456789.--")
 _NON_FINITE = re.compile(r"(?i)[-+]?(?:nan|inf|infinity|∞|1[.,]#(?:inf|ind|qnan)\d*)")
 
 
@@ -24,8 +25,18 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
 
 
+def is_missing(cell: str) -> bool:
+    return not cell or bool(_MISSING.fullmatch(cell))
+
+
+def is_broken_position(cell: str) -> bool:
+    """Whether this was meant as a position on the axis, and is no name: 9O4, #REF! or nothing."""
+    mostly_digits = cell[:1].isdigit() and 2 * sum(map(str.isdigit, cell)) > len(cell)
+    return mostly_digits or is_missing(cell) or bool(_NON_FINITE.fullmatch(cell))
+
+
 def decimal_mark(values: Sequence[str], others: Sequence[str], delimiter: str) -> str | None:
-    """ "." or "," as a sample of channel cells and other cells shows it; None where 1,234 could be either."""
+    """The mark that a sample of channel cells and other cells shows; None where 1,234 could be either."""
     votes = {".": 0, ",": 0}
     either = set()
     for cell in (*values, *others):
@@ -48,33 +59,35 @@ def decimal_mark(values: Sequence[str], others: Sequence[str], delimiter: str) -
 
 
 def number(cell: str, mark: str | None) -> float:
-    """A channel's value, NaN where it is missing. The ValueError for anything else says what is wrong."""
-    cell = cell.strip().replace("−", "-")
+    """A channel's value, NaN where it is missing; for anything else, a ValueError that says why."""
+    cell = cell.strip().translate(_PLAIN_DIGITS)
     if _EITHER.fullmatch(cell) and cell[-4] != mark:
         plain = cell[:-4] + cell[-3:]
         raise ValueError(
-            f"{cell!r} is ambiguous, as {cell[-4]!r} may be a decimal mark or group the thousands of {plain}; "
+            f"{cell!r} is ambiguous: {cell[-4]!r} may be a decimal mark, or group the thousands of {plain}; "
             "save the file with decimal points and no thousands separators"
         )
     if _NUMBER.fullmatch(cell):
         return float(cell.replace(",", "."))
     if grouped := _THOUSANDS.fullmatch(cell):
         return float(cell.replace(grouped[1], "").replace(",", "."))
-    if not cell or _MISSING.fullmatch(cell) or _NON_FINITE.fullmatch(cell):
+    if is_missing(cell) or _NON_FINITE.fullmatch(cell):
         return math.nan
     raise ValueError(f"{shorten(cell)} is not a number; correct or empty the cell")
 
 
 def text(cell: str) -> str:
     """A name as it was typed: without padding, with composed accents, and without a protecting apostrophe."""
-    return original_text(unicodedata.normalize("NFC", cell.strip(" \0\xa0\t\n")))
+    return original_text(unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip(" \0\t\n")))
 
 
 def lab_value(cell: str, mark: str | None) -> str:
     """A named column's cell: "" where it is missing, and a number with a decimal point."""
     cell = text(cell)
-    if _MISSING.fullmatch(cell):
+    if is_missing(cell):
         return ""
+    if not cell.isascii() and is_number(plain := cell.translate(_PLAIN_DIGITS)):
+        cell = plain
     if _EITHER.fullmatch(cell) and cell[-4] != mark:
         if cell[-4] == ".":
             number(cell, mark)

@@ -20,86 +20,92 @@ from spectredge.spectra import Spectra
 def read_columns(head: Head, layout: InColumns) -> Spectra:
     records, source = head.records, head.records.source
     first_line = records.head[layout.first][0]
-    header_index = _header_index(head, layout.first)
-    header = [] if header_index is None else head.row(header_index)
     width = max(len(head.row(index)) for index in range(layout.first, min(layout.first + 3, head.count)))
-    if records.delimiter != " " and header and len(header) > 1:
-        width = len(header) if len(header) > width or len(header) > 2 else width
-    if len(header) != width:
-        header = [*header[: head.margin + 1], *[""] * width][:width]
-    start = layout.axis_column + 1
-    if source.line_count > 2 * limits.CHANNELS:
+    header_index = _header_index(head, layout.first, width)
+    header = _header(head, header_index, width)
+    start = head.margin + 1
+    _check_row_above(head, layout.first, header_index, header)
+    if source.line_count > 2 * limits.CHANNELS:  # every other line may be blank
         source.check_size(1, source.line_count, first_line)
-    source.check_size(width - start, min(source.line_count, limits.CHANNELS), first_line)
+    source.check_size(len(header) - start, min(source.line_count, limits.CHANNELS), first_line)
 
-    above = records.head[layout.first if header_index is None else header_index + 1 : layout.first]
+    body = Body.sampled(records, layout.first, header, start, len(header))
     below: list[Record] = []
-    body = Body.sampled(records, layout.first, header, start, width)
     positions, blocks = [], []
-    for lines, named, values in body.blocks(_channel_rows(head, layout, below)):
+    for lines, named, values in body.blocks(_channel_rows(head, layout.first, below)):
         positions += [
             _position(head, row[-1], line, body.mark) for line, row in zip(lines, named, strict=True)
         ]
         blocks.append(values)
     table = np.concatenate(blocks).T
+    del blocks
     source.check_size(*table.shape, first_line)
-
     axis, label, kept = _axis_and_spectra(head, np.array(positions), table, header[start - 1 :], first_line)
     order = channel_order(source, axis, first_line)
-    named_by_id = headings.id_rank(label) < math.inf
-    is_lone = len(kept) == 1 and not named_by_id
-    ids = [
-        source.name if is_lone else cells.text(header[start + row]) or f"{source.name}#{row + 1}"
-        for row in kept
+
+    details = {"format": "table, a spectrum a column"}
+    if len(kept) == 1 and label.lower() != "id":
+        ids, columns = [source.name], {}
+        details |= quantity(header[start + kept[0]])
+    else:
+        ids = [cells.text(header[start + row]) or f"{source.name}#{row + 1}" for row in kept]
+        above = [] if header_index is None else _lab_rows_above(head, header_index, layout.first, len(header))
+        columns = _named_rows(head, above + below, body, kept)
+    row_above = head.corner(layout.first - 1) if header_index not in (None, layout.first - 1) else ""
+    labels = [
+        *columns.pop(UNIT_COLUMN, [])[:1],
+        label,
+        head.first_cell(layout.first),
+        row_above.strip("[]()"),
     ]
-    columns = _named_rows(head, above + below, body, kept) if named_by_id or len(kept) > 1 else {}
-    unit = _unit(head, layout, label) or next(iter(columns.get(UNIT_COLUMN, [])), None)
-    columns.pop(UNIT_COLUMN, None)
-    details = {
-        "format": "table, a spectrum a column",
-        **(quantity(header[start + kept[0]]) if is_lone else {}),
-    }
-    values = np.ascontiguousarray(table[kept][:, order])
-    return Spectra(values, axis[order], ids, unit, columns, details=details)
+    unit = next(filter(None, map(axis_unit, labels)), None)
+    return Spectra(table[kept][:, order], axis[order], ids, unit, columns, details=details)
 
 
-def _header_index(head: Head, first: int) -> int | None:
-    """The row that names the spectra. Titles and settings stand above it, and lab values below."""
-    width = len(head.row(first))
-    above = range(first - 1, -1, -1)
-    full = []
-    for index in above:
-        if len(head.row(index)) < width and (full or width > head.margin + 2) and not _is_label(head, index):
-            if full and len(head.row(index)) > head.margin + 1 and not _is_label(head, full[-1]):
-                continue
-            if full:
-                break
-            continue
-        full.append(index)
-    for fits in (lambda corner: headings.id_rank(corner) < math.inf, names_axis, lambda corner: not corner):
-        for index in full:
-            if fits(head.corner(index)) and (
-                width > head.margin + 2 or index >= first - 2 or head.corner(index) == "id"
-            ):
-                return index
-    if not full:
-        return None
-    return full[0] if width == head.margin + 2 else full[-1]
+def _header_index(head: Head, first: int, width: int) -> int | None:
+    """The row that names the spectra. Titles and settings stand above it; units or lab values, below."""
+    full = [index for index in range(first) if len(head.row(index)) >= width]
+    if width == head.margin + 2:  # settings have two cells too, so only the nearest rows count
+        full = [index for index in full if index >= first - 2 or head.corner(index).lower() == "id"]
+    named = [index for index in full if headings.id_rank(head.corner(index)) == 0]
+    labelled = [index for index in full if names_axis(head.corner(index))]
+    if named or labelled or (full and width > head.margin + 2):
+        return (named or labelled or full)[0]
+    return first - 1 if first and (first - 1 in full or names_axis(head.corner(first - 1))) else None
 
 
-def _is_label(head: Head, index: int) -> bool:
-    return names_axis(head.corner(index))
+def _header(head: Head, index: int | None, width: int) -> list[str]:
+    """A heading for each column. Between spaces, words cannot be told from columns unless they count up."""
+    header = [] if index is None else head.row(index)
+    if len(header) == width or (len(header) > width and head.records.delimiter != " "):
+        return header
+    return [*header[: head.margin + 1], *[""] * width][:width]
 
 
-def _channel_rows(head: Head, layout: InColumns, below: list[Record]) -> Iterator[Record]:
-    """The rows up to the first that starts with a word. What follows, lab values or a footer, goes to `below`."""
+def _check_row_above(head: Head, first: int, header_index: int | None, header: list[str]) -> None:
+    """A first channel with a mistyped position must not pass for a heading or a row of lab values."""
+    if not first or not all(map(cells.is_number, head.row(first - 1)[head.margin + 1 :] or [""])):
+        return
+    corner, is_header = head.corner(first - 1), header_index == first - 1
+    lone_spectrum = len(header) == head.margin + 2 and header[head.margin].lower() != "id"
+    if (cells.is_broken_position(corner) and (corner or not is_header)) or (
+        lone_spectrum and header_index is not None and not is_header
+    ):
+        _position(head, corner, head.records.head[first - 1][0], ".")
+
+
+def _lab_rows_above(head: Head, header_index: int, first: int, width: int) -> list[Record]:
+    return [
+        head.records.head[index]
+        for index in range(first)
+        if index > header_index or (index < header_index and len(head.row(index)) == width > head.margin + 2)
+    ]
+
+
+def _channel_rows(head: Head, first: int, below: list[Record]) -> Iterator[Record]:
+    """The rows up to the first that starts with a word. The rest, lab values or a footer, goes to `below`."""
     records = head.records
-    if layout.first and (before := head.first_cell(layout.first - 1))[:1].isdigit():
-        if len(head.row(layout.first - 1)) == len(head.row(layout.first)) and cells.is_number(
-            head.row(layout.first - 1)[-1]
-        ):
-            _position(head, before, records.head[layout.first - 1][0], ".")
-    for record in records.after(layout.first):
+    for record in records.after(first):
         if not below and record[1].lstrip(" ")[0] in "0123456789-":
             yield record
             continue
@@ -132,9 +138,11 @@ def _axis_and_spectra(
     axis, label, kept = first_column, header[0], []
     for row, heading in enumerate(header[1:]):
         column = table[row]
+        if len(table) == 1 and label and not names_axis(label) and axis_unit(heading) and _is_axis(column):
+            raise head.records.source.error(f"the axis, {heading!r}, must be the first column", line)
         if len(table) > 1 and np.array_equal(column, axis):
             continue
-        if len(table) > 1 and names_axis(heading) and is_axis(column):
+        if len(table) > 1 and names_axis(heading) and _is_axis(column):
             if row == 0 and headings.is_serial(axis) and axis_unit(label) in (None, "channel"):
                 axis, label = column, heading
                 continue
@@ -152,7 +160,7 @@ def _axis_and_spectra(
     return axis, label, kept
 
 
-def is_axis(column: Array) -> bool:
+def _is_axis(column: Array) -> bool:
     return headings.is_monotonic(column[np.isfinite(column)])
 
 
@@ -165,11 +173,3 @@ def _named_rows(head: Head, rows: list[Record], body: Body, kept: list[int]) -> 
         for name, (line, row) in zip(names, full, strict=True)
         if name
     }
-
-
-def _unit(head: Head, layout: InColumns, label: str) -> str | None:
-    """From the axis's heading, a row of units below it, or the positions themselves."""
-    above = head.corner(layout.first - 1) if layout.first else ""
-    if label != head.corner(max(layout.first - 1, 0)) and axis_unit(label):
-        above = ""
-    return axis_unit(label) or axis_unit(above) or axis_unit(head.first_cell(layout.first))

@@ -1,7 +1,6 @@
 """Find where a table starts, and whether its spectra lie in rows or in columns."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,7 +11,7 @@ from spectredge.formats.source import NoSpectraError
 from spectredge.formats.tables import cells, headings
 from spectredge.formats.tables.headings import Channels, id_rank, is_even, is_monotonic, is_serial
 from spectredge.formats.tables.records import Records
-from spectredge.formats.units import UNIT, axis_unit, names_axis
+from spectredge.formats.units import axis_unit, names_axis
 
 # Fewer bare numbers than this in a row are more likely lab values than a spectrum.
 _SHORTEST_BARE_SPECTRUM = 8
@@ -29,10 +28,9 @@ class InRows:
 
 @dataclass(frozen=True)
 class InColumns:
-    """A channel a row, from record `first` on, with its position in column `axis_column`."""
+    """A channel a row, from record `first` on, with its position first."""
 
     first: int
-    axis_column: int
     positions: Array
 
 
@@ -50,8 +48,6 @@ class Head:
     def _row(self, index: int) -> list[str]:
         line, text = self.records.head[index]
         text = re.sub(r"^#\s+|^#(?=[^\W\d])", "", text)  # numpy.savetxt writes its header as a comment
-        if self.records.delimiter == " " and re.search("[mMvV]", text):
-            text = re.sub(rf"(?i)(?<=\d) (?=(?:{UNIT})(?:\s|$))|(?<=\S) (?=[(\[])", "", text)
         return self.records.cells((line, text))
 
     def corner(self, index: int) -> str:
@@ -72,14 +68,8 @@ class Head:
 
 def find_layout(head: Head) -> InRows | InColumns:
     rows = _header_of_positions(head)
-    if (
-        rows
-        and rows.channels
-        and rows.channels.start > head.margin + 1
-        and not names_axis(head.corner(rows.first - 1))
-    ):
-        if len(rows.channels.positions) > rows.channels.start or not _column_of_positions(head):
-            return rows
+    if rows and _is_plain_table(head, rows):
+        return rows
     columns = _column_of_positions(head)
     if rows and columns:
         return _choose(head, rows, columns)
@@ -94,6 +84,15 @@ def find_layout(head: Head) -> InRows | InColumns:
         )
         raise NoSpectraError(*head.records.source.error(message, line).args)
     return layout
+
+
+def _is_plain_table(head: Head, rows: InRows) -> bool:
+    """Named columns and then many channels: no table of spectra in columns starts like that."""
+    assert rows.channels is not None
+    named = rows.channels.start - head.margin
+    positions = rows.channels.positions
+    bare = not rows.channels.prefix and is_monotonic(positions)
+    return bare and 1 < named < len(positions) and not names_axis(head.corner(rows.first - 1))
 
 
 def _header_of_positions(head: Head) -> InRows | None:
@@ -153,7 +152,7 @@ def _column_of_positions(head: Head) -> InColumns | None:
         positions
     ):
         return None
-    return InColumns(numbered[0], head.margin, positions)
+    return InColumns(numbered[0], positions)
 
 
 def _choose(head: Head, rows: InRows, columns: InColumns) -> InRows | InColumns:
@@ -197,7 +196,7 @@ def _roughness(table: Array) -> float:
 
 
 def _are_sample_numbers(head: Head, columns: InColumns) -> bool:
-    """Whether this is a sheet of lab values for samples 1, 2, 3, or a table whose channels have no positions."""
+    """Whether the first column numbers samples 1, 2, 3, as in a sheet of lab values."""
     if (
         not columns.first
         or id_rank(head.corner(columns.first - 1)) == np.inf
@@ -215,12 +214,11 @@ def _bare_numbers(head: Head) -> InRows | None:
     for index in range(head.count):
         row = head.row(index)
         if row and all(map(cells.is_number, row)):
-            single = head.width == 1 and head.count - index >= _SHORTEST_BARE_SPECTRUM
-            under_header = index > 0 and _fills(head.row(index - 1), len(row))
-            wide = len(row) >= _SHORTEST_BARE_SPECTRUM and not under_header
-            return InRows(index, [""] * len(row), None) if single or wide else None
+            above = head.row(index - 1) if index else []
+            if len(row) == 1:
+                fits = head.width == 1 and head.count - index >= _SHORTEST_BARE_SPECTRUM
+                fits = fits and len(above) < 2 and not any(map(names_axis, above))
+            else:
+                fits = len(row) >= _SHORTEST_BARE_SPECTRUM and 2 * len(above) <= len(row)
+            return InRows(index, [""] * len(row), None) if fits else None
     return None
-
-
-def _fills(row: Sequence[str], width: int) -> bool:
-    return 2 * len(row) > width

@@ -8,11 +8,13 @@ from itertools import chain
 from spectredge.formats import limits
 from spectredge.formats.source import Source
 from spectredge.formats.tables.cells import is_number
+from spectredge.formats.units import UNIT
 
 Record = tuple[int, str]
 
 _DELIMITERS = ("\t", ";", " ", ",", "|")  # of two that fit equally, the earlier wins
 _QUOTED = re.compile(r'"[^"]*"')
+_SPACE_BEFORE_UNIT = re.compile(rf"(?i)(?<=\d) (?=(?:{UNIT})(?:\s|$))|(?<=[a-z]) (?=[(\[])")
 _FILLED = re.compile(r'[^\s,;|"\0\x1a]')
 # The head is long enough to reach past any preamble, without parsing megabytes of a wide table twice.
 _HEAD_RECORDS, _FEWEST_HEAD_RECORDS, _HEAD_CHARACTERS = 400, 24, 1 << 15
@@ -53,6 +55,8 @@ class Records:
         text = text.rstrip("\n\x1a")
         spaces = self.delimiter == " "
         if '"' not in text:
+            if spaces and any(letter in text for letter in "mV(["):
+                text = _SPACE_BEFORE_UNIT.sub("", text)
             return text.split(None if spaces else self.delimiter, leading)
         # The csv module is slow, so it reads only as far as the quotes go.
         quoted_end = text.rindex('"') + 1

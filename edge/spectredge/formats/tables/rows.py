@@ -27,7 +27,7 @@ def read_rows(head: Head, layout: InRows) -> Iterator[Spectra]:
         yield from _read_bare(head, layout)
         return
     header, channels = _with_row_names(head, layout.first, layout.header, layout.channels)
-    _check_unbroken(source, header, channels, header_line)
+    _check_unbroken(head, layout.first, header, channels)
     width = len(channels.positions)
     source.check_size(1 if source.streamed else source.line_count, width, header_line)
     order = channel_order(source, channels.positions, header_line)
@@ -53,7 +53,7 @@ def read_rows(head: Head, layout: InRows) -> Iterator[Spectra]:
         columns = {
             name: lab_column(source, name, [row[index] for row in named], lines, body.mark)
             for index, name in enumerate(names)
-            if name and not (index == id_column and headings.id_rank(name) in (0, math.inf) and _is_id(name))
+            if name and not (index == id_column and _is_only_id(name))
         }
         units = set(columns.pop(UNIT_COLUMN, [])) - {""} | ({unit} if unit else set())
         if len(units) > 1:
@@ -100,7 +100,7 @@ def lab_column(
     return values
 
 
-def _is_id(name: str) -> bool:
+def _is_only_id(name: str) -> bool:
     """Other headings, such as "sample", also stay as columns: they may be the group or the class."""
     return headings.id_rank(name) == 0 or names_axis(name)
 
@@ -128,16 +128,31 @@ def _with_row_names(
     return header, channels
 
 
-def _check_unbroken(source: Source, header: list[str], channels: headings.Channels, line: int) -> None:
-    """A mistyped heading among the channels must not turn half of the spectrum into named columns."""
-    if len(header) - len(channels.positions) < 2:
-        return
-    for run in headings.channel_runs(header)[1:]:
-        if (run.prefix, run.unit) == (channels.prefix, channels.unit):
-            between = channels.stop if run.start > channels.start else channels.start - 1
-            heading = cells.shorten(header[between])
-            message = f"column {between + 1}, headed {heading}, stands among the channels; correct or move it"
-            raise source.error(message, line)
+def _check_unbroken(head: Head, first: int, header: list[str], channels: headings.Channels) -> None:
+    """A mistyped heading must not turn part of the spectrum into named columns."""
+    row = head.row(first)
+    broken = [
+        column
+        for column in (channels.start - 1, channels.stop)
+        if head.margin < column < min(len(header), len(row))
+        and cells.is_broken_position(header[column])
+        and cells.is_number(row[column])
+    ]
+    for others, neighbour in (
+        (header[: channels.start], channels.start - 1),
+        (header[channels.stop :], channels.stop),
+    ):
+        if any(
+            (run.prefix, run.unit) == (channels.prefix, channels.unit)
+            for run in headings.channel_runs(others)
+        ):
+            broken.append(neighbour)
+    if broken:
+        raise head.records.source.error(
+            f"column {broken[0] + 1}, headed {cells.shorten(header[broken[0]])}, stands among the channels "
+            "but has no position; correct or move it",
+            head.records.head[first - 1][0],
+        )
 
 
 def _read_bare(head: Head, layout: InRows) -> Iterator[Spectra]:

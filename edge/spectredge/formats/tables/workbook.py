@@ -42,19 +42,23 @@ def sheets(source: Source) -> Iterator[tuple[str, Records]]:
         with warnings.catch_warnings(), source.path.open("rb") as stream:
             warnings.simplefilter("ignore", DeprecationWarning)  # about an option that older releases lack
             workbook = CalamineWorkbook.from_filelike(stream)
-        for entry in workbook.sheets_metadata:
-            if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(entry.name)
-                if sheet.start is not None:
-                    within = copy(source)
-                    within.label, within.line_count = f"{source.label}, sheet {entry.name!r}", sheet.height
-                    yield entry.name, Records(within, map(_line, sheet.iter_rows()), "\t")
+            visible = [
+                workbook.get_sheet_by_name(entry.name)
+                for entry in workbook.sheets_metadata
+                if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible
+            ]
     except CalamineError as error:
         raise source.error(f"the workbook is damaged or has a password ({error})", offset=0) from None
+    for sheet in visible:
+        if sheet.start is not None:
+            within = copy(source)
+            within.label, within.line_count = f"{source.label}, sheet {sheet.name!r}", sheet.height
+            yield sheet.name, Records(within, map(_line, sheet.iter_rows()), "\t")
 
 
 def _check_extent(source: Source) -> None:
     """The parser takes memory for every cell up to the farthest filled one, however few are filled."""
+    cells = 0
     with source.archive() as archive:
         for name in (name for name in archive.namelist() if "sheet" in name.lower()):
             rows = columns = 0
@@ -65,12 +69,13 @@ def _check_extent(source: Source) -> None:
                         letters, numbers = map(set, zip(*found, strict=True))
                         rows = max(rows, *map(int, numbers))
                         columns = max(columns, *map(_column_number, letters))
-                    if rows * columns > limits.SHEET_CELLS:
+                    if cells + rows * columns > limits.SHEET_CELLS:
                         raise source.error(
                             f"a sheet reaches row {rows:,} and column {columns:,}, past the limit of "
                             f"{limits.SHEET_CELLS:,} cells; delete stray cells, or save it as CSV"
                         )
                     tail = chunk[-200:]
+            cells += rows * columns
 
 
 def _column_number(letters: bytes) -> int:
