@@ -61,7 +61,13 @@ def main() -> None:
 
 def _log_to_stderr() -> None:
     handler = logging.StreamHandler()
-    for package in ("spectredge", "spectredge_bridge", "spectredge_export", "spectredge_trainer", "spectredge_cli"):
+    for package in (
+        "spectredge",
+        "spectredge_bridge",
+        "spectredge_export",
+        "spectredge_trainer",
+        "spectredge_cli",
+    ):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers = [handler]

@@ -66,7 +66,7 @@ def export(
     x = Tensor.input(spectra.shape[1])
     value = lower(chain, x)
     evidence = Evidence.collect(chain, spectra, y, groups, out_of_fold)
-    names = _target_names(targets, y, 1 if evidence.task == "classes" else value.width)
+    names = target_names(targets, y, 1 if evidence.task == "classes" else value.width)
     if evidence.task == "elements" and thresholds is None:
         thresholds = [0.5] * len(names)
 
@@ -138,7 +138,7 @@ def _expected(chain: Any, spectra: Array) -> Array:
         raise InputError(f"fit the chain before exporting it: {error}") from error
 
 
-def _target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str]:
+def target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str]:
     """As given, or as a pandas `y` has them, or numbered."""
     if targets is None:
         targets = getattr(y, "columns", None)

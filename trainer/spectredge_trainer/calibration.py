@@ -51,7 +51,8 @@ class Calibration:
 
     `out_of_fold` is what the estimator answered for `spectra` while it had not seen them: quantities, or
     probabilities. `groups` is equal for replicates. `baseline` holds the cross-validated error of tuned
-    PLS for each target. `charts` and `details` go into the report. The rest are as in `export`.
+    PLS for each target. `charts` and `details` go into the report. `model` is the id of the file that was
+    published with it. The rest are as in `export`.
     """
 
     estimator: Any
@@ -71,6 +72,7 @@ class Calibration:
     guard: Any = True
     parent: str | None = None
     seed: int = 0
+    model: str | None = None
     candidates: list[Candidate] = field(default_factory=list)
     baseline: dict[str, float] = field(default_factory=dict)
     suspects: list[Suspect] = field(default_factory=list)

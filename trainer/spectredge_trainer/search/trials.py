@@ -27,12 +27,19 @@ class Problem:
     samples: Array
     folds: list[Fold]
     members: int
+    counts: bool = False
 
     @property
     def truth(self) -> Array:
         """[rows, outputs] what a perfect model would answer: the value, or 0/1 for each class."""
         column = self.y[:, None]
         return (column == np.unique(self.y)).astype(float) if self.kitchen.classify else column
+
+    def error(self, answers: Array) -> float:
+        """The RMSE, or the share of wrong labels."""
+        if self.kitchen.classify:
+            return float(np.mean(answers.argmax(axis=1) != self.truth.argmax(axis=1)))
+        return float(np.sqrt(np.mean((answers - self.truth) ** 2)))
 
 
 def cross_validate(problem: Problem, recipes: Sequence[Recipe], label: str) -> Array:

@@ -1,0 +1,91 @@
+"""`spectredge train`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from spectredge import InputError
+from spectredge_cli.training import print_outcome
+from spectredge_cli.workers import worker_options
+
+FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("data", metavar="DATA...|SETUP", nargs=-1, required=True, type=FILE)
+@click.option("-o", "--output", metavar="NAME.onnx", required=True, type=FILE, help="The model to write.")
+@click.option(
+    "--target", "targets", metavar="NAME", multiple=True, help="A column to predict. May be repeated."
+)
+@click.option("--labels", metavar="SHEET", type=FILE, help="Lab values, matched to the spectra by name.")
+@click.option("--recipe", metavar="R", help="A chain such as sg:15:1,snv,pls.  [default: auto]")
+@click.option("--group", metavar="COLUMN", help="The column that is equal for replicates of one sample.")
+@click.option("--classify", is_flag=True, help="The target's numbers are classes.")
+@click.option("--unit", "units", metavar="[TARGET=]UNIT", multiple=True, help="A target's unit, such as g/L.")
+@click.option("--test", metavar="FILE", type=FILE, help="Other samples with lab values, only to report on.")
+@click.option("--track", is_flag=True, help="Add the Kalman filter over time.")
+@click.option("--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@worker_options
+def command(
+    data: tuple[Path, ...],
+    output: Path,
+    targets: tuple[str, ...],
+    labels: Path | None,
+    recipe: str | None,
+    group: str | None,
+    classify: bool,
+    units: tuple[str, ...],
+    test: Path | None,
+    track: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Fit, export and prove a calibration. Writes NAME.onnx, NAME.fit and NAME.html.
+
+    DATA are tables, instrument files or folders. SETUP is a TOML file that describes an instrument, or one
+    of rbs-snso, xrf-filter and xrf-bulk.
+    """
+    from spectredge.accuracy import require_lab_values
+    from spectredge.formats.collection import read_all
+    from spectredge_trainer.publishing import output_paths, publish
+    from spectredge_trainer.simulators import is_setup, load_setup
+    from spectredge_trainer.training import check_test, train
+
+    paths = output_paths(output, filter(None, (*data, labels, test)))
+    if any(map(is_setup, data)):
+        if len(data) > 1 or targets or recipe or group or classify or units:
+            raise InputError(
+                "a set-up says for itself what is predicted and how; give it alone, without "
+                "--target, --recipe, --group, --classify or --unit"
+            )
+        setup = load_setup(data[0])
+        tested, problems = read_all([test], labels) if test else (None, [])
+        calibration = setup.calibrate(seed)
+    else:
+        spectra, problems = read_all(data, labels)
+        tested, unread = read_all([test], labels) if test else (None, [])
+        problems += unread
+        if tested is not None and targets:
+            require_lab_values(tested, targets)
+            check_test(tested, spectra)
+        if track and (classify or not all(map(spectra.is_numeric, targets))):
+            raise InputError("--track filters quantities over time, and the target holds classes")
+        calibration = train(
+            spectra,
+            targets,
+            recipe=recipe or "auto",
+            group=group,
+            classify=classify,
+            units=_units(units, targets),
+            seed=seed,
+        )
+    print_outcome(calibration, publish(calibration, output, tested, track), tested, paths, as_json)
+    sys.exit(1 if problems else 0)
+
+
+def _units(options: tuple[str, ...], targets: tuple[str, ...]) -> dict[str, str]:
+    """A unit with no target's name is every target's."""
+    pairs = [option.rpartition("=") for option in options]
+    return {target: unit for name, _, unit in pairs for target in ([name] if name else targets)}

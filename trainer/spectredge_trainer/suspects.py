@@ -1,0 +1,40 @@
+"""Training samples that look wrong. They are pointed out, never dropped: only the analyst can tell."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spectredge_trainer.calibration import Calibration, Suspect
+
+_DEVIATIONS = 4.0
+_SURE = 0.9
+
+
+def find_suspects(calibration: Calibration) -> list[Suspect]:
+    check = _mislabelled if hasattr(calibration.estimator, "classes_") else _misfitting
+    return [Suspect(calibration.ids[row], reason) for row, reason in check(calibration)]
+
+
+def _misfitting(calibration: Calibration) -> Iterator[tuple[int, str]]:
+    for target, lab, predicted in zip(
+        calibration.targets, calibration.y.T, calibration.out_of_fold.T, strict=True
+    ):
+        sizes = np.abs(predicted - lab)
+        # The deviation of a normal distribution, from a quantile that a few gross errors do not move.
+        deviation = np.nanquantile(sizes, 0.8) / 1.2816
+        for row in np.flatnonzero(sizes > _DEVIATIONS * deviation):
+            yield row, f"its {target} is {lab[row]:.4g}, but the other samples predict {predicted[row]:.4g}"
+
+
+def _mislabelled(calibration: Calibration) -> Iterator[tuple[int, str]]:
+    y, probabilities = calibration.y, calibration.out_of_fold
+    if y.ndim == 2:
+        for row, column in np.argwhere(np.abs(probabilities - y) > _SURE):
+            yield (
+                row,
+                f"its {calibration.targets[column]} is {y[row, column]:g}, but the other samples disagree",
+            )
+        return
+    likeliest = calibration.estimator.classes_[probabilities.argmax(axis=1)]
+    for row in np.flatnonzero((likeliest != y) & (probabilities.max(axis=1) > _SURE)):
+        yield row, f"it is labelled {y[row]}, but the other samples say {likeliest[row]}"

@@ -1,0 +1,133 @@
+"""From spectra with lab values to a calibration."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spectredge.arrays import Array
+from spectredge.axis import alignment
+from spectredge.errors import InputError
+from spectredge.spectra import Spectra, count_spectra, find_heading
+from spectredge_export.evidence import as_float32
+from spectredge_export.exporter import target_names
+from spectredge_export.folds import labelled, make_folds, sample_numbers
+from spectredge_trainer.calibration import Calibration
+from spectredge_trainer.models.committee import CommitteeClassifier, CommitteeRegressor
+from spectredge_trainer.recipes import Kitchen, parse, text
+from spectredge_trainer.search.choice import Choice, choose
+from spectredge_trainer.search.trials import Problem
+from spectredge_trainer.suspects import find_suspects
+from spectredge_trainer.targets import Targets
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    spectra: Spectra,
+    targets: str | Sequence[str],
+    *,
+    recipe: str = "auto",
+    group: str | None = None,
+    classify: bool = False,
+    units: Mapping[str, str] | None = None,
+    seed: int = 0,
+) -> Calibration:
+    """Fit the columns `targets`. The same seed gives the same calibration.
+
+    `group` names the column that is equal for replicates; by default `group`, or else the ids.
+    `classify` takes a numeric target for numbered classes.
+    """
+    steps = None if recipe.strip().lower() == "auto" else parse(recipe)
+    lab = Targets.read(spectra, [targets] if isinstance(targets, str) else targets, classify)
+    target_names(lab.names, None, len(lab.names))
+    known = labelled(lab.values).any(axis=1)
+    if known.any() and not known.all():
+        log.info("leaving out %s with no lab value", count_spectra(int(np.sum(~known))))
+        spectra, lab = spectra.take(known), replace(lab, values=lab.values[known])
+    units = {_target(name, lab): unit for name, unit in (units or {}).items()}
+    X = as_float32(spectra.values, spectra.ids)
+    samples = _samples(spectra, X, group)
+    lab.check(samples)
+    log.info("%s, from %d samples", lab.describe(), len(np.unique(samples)))
+
+    axis = np.arange(X.shape[1], dtype=float) if spectra.axis is None else spectra.axis
+    kitchen, members = Kitchen(axis, lab.task != "quantities", seed), 3 if steps else 1
+    choices, out_of_fold = [], []
+    for name, column in zip(lab.names, lab.values.T, strict=True):
+        rows = labelled(column)
+        folds = make_folds(samples[rows], column[rows], seed)
+        own = X if rows.all() else X[rows]
+        problem = Problem(kitchen, own, column[rows], samples[rows], folds, members, spectra.counts)
+        choices.append(choose(problem, name, steps))
+        answers = np.full((len(X), choices[-1].out_of_fold.shape[1]), np.nan)
+        answers[rows] = choices[-1].out_of_fold
+        out_of_fold.append(answers[:, 1:] if lab.task == "elements" else answers)
+
+    y = lab.values[:, 0] if len(lab.names) == 1 else lab.values
+    by_target = dict(zip(lab.names, choices, strict=True))
+    calibration = Calibration(
+        estimator=_committee(kitchen, choices, members).fit(X, y, samples),
+        spectra=X.astype(np.float32),
+        y=y if lab.task == "classes" else lab.values,
+        out_of_fold=np.hstack(out_of_fold),
+        targets=lab.names,
+        ids=spectra.ids,
+        recipe=_describe(by_target),
+        groups=samples,
+        axis=spectra.axis,
+        axis_unit=spectra.unit,
+        units=units,
+        counts=spectra.counts,
+        seed=seed,
+        candidates=[candidate for choice in choices for candidate in choice.candidates],
+        baseline={name: choice.baseline for name, choice in by_target.items() if choice.baseline is not None},
+    )
+    return replace(calibration, suspects=find_suspects(calibration))
+
+
+def check_test(test: Spectra, training: Spectra) -> None:
+    """Refuse, before the work of training, a test set that the model could not be given."""
+    if test.axis is not None and training.axis is not None:
+        alignment(test.axis, training.axis, source_unit=test.unit, target_unit=training.unit)
+
+
+def _target(name: str, lab: Targets) -> str:
+    target = find_heading(name, lab.names)
+    if target is None:
+        raise InputError(f"there is a unit for {name!r}, but the targets are: {', '.join(lab.names)}")
+    return target
+
+
+def _samples(spectra: Spectra, X: Array, group: str | None) -> Array:
+    column = group or spectra.find("group")
+    samples = sample_numbers(X, spectra.text(column) if column else spectra.ids)
+    if repeats := len(samples) - len(np.unique(samples)):
+        key = f"the same {column or 'id'}, or the same numbers"
+        log.info("%s repeat a sample (%s), and will share its fold", count_spectra(repeats), key)
+    return samples
+
+
+def _committee(kitchen: Kitchen, choices: list[Choice], members: int) -> Any:
+    seats = [(target, *seat) for target, choice in enumerate(choices) for seat in choice.members.items()]
+    return (CommitteeClassifier if kitchen.classify else CommitteeRegressor)(
+        [kitchen.pipeline(recipe, members) for _, recipe, _ in seats],
+        [weight for _, _, weight in seats],
+        [target for target, _, _ in seats],
+    )
+
+
+def _describe(choices: dict[str, Choice]) -> str:
+    """Such as "snv,pca:12,elm", or "fat: 0.60 snv,pls + 0.40 elm; water: ..."."""
+    sums = {
+        name: " + ".join(
+            f"{weight:.2f} {text(recipe)}" if len(choice.members) > 1 else text(recipe)
+            for recipe, weight in choice.members.items()
+        )
+        for name, choice in choices.items()
+    }
+    if len(set(sums.values())) == 1:
+        return next(iter(sums.values()))
+    return "; ".join(f"{name}: {total}" for name, total in sums.items())
