@@ -21,6 +21,7 @@ class Optics:
         self._settings = settings
         paths = {"dark": settings.dark, "reference": settings.reference}
         self.standards = {kind: Standard.load(kind, path) for kind, path in paths.items() if path}
+        self.quantity = settings.quantity if settings.reference else "less_dark" if settings.dark else None
         self._listed_axis, self._unit = None, settings.unit
         if settings.axis is not None and not isinstance(settings.axis, tuple):
             spectra = read_spectra(settings.axis)
@@ -57,7 +58,7 @@ class Optics:
         if self._light is None:
             return values
         ratio: Array = values / self._light
-        if not self._settings.absorbance:
+        if self.quantity != "absorbance":
             return ratio
         absorbance: Array = -np.log10(np.where(ratio > 0, ratio, np.nan))
         return absorbance
@@ -107,7 +108,8 @@ class Optics:
         positions = np.arange(len(lit)) if self.axis is None else self.axis
         first, last = sorted(positions[[unlit[widest], unlit[widest + 1] - 2]])
         log.warning(
-            "the reference %s is not above the dark in %d channels, which get no value; range=%g,%g avoids them",
+            "the reference %s is not above the dark in %d channels, which get no value; "
+            "range=%g,%g leaves them out",
             *(path, np.sum(~lit), first, last),
         )
         return np.where(lit, light, np.nan)

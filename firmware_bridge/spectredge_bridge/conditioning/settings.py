@@ -22,7 +22,7 @@ class Conditioning:
     average: int = 1
     dark: Path | None = None
     reference: Path | None = None
-    absorbance: bool = True
+    quantity: str = "absorbance"
     max_age: float | None = None
     timeout: float | None = None
 
@@ -54,7 +54,7 @@ class Conditioning:
             average=options.integer("average", most=10**6) or 1,
             dark=options.path("dark"),
             reference=reference,
-            absorbance=quantity in (None, "absorbance"),
+            quantity=quantity or "absorbance",
             max_age=options.seconds("max_age"),
             timeout=options.seconds("timeout", or_inf=True),
         )

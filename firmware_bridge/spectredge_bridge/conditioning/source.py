@@ -77,6 +77,8 @@ class Conditioned(Source):
                 return None
             values, saturated, caution = block.total / block.count, block.saturated, block.caution
             details = {**details, "averaged": block.count}
+        if optics.quantity:
+            details = {**details, "quantity": optics.quantity}
         self.axis, self.unit = optics.axis, optics.unit
         self.maintenance = instrument.maintenance or self._overdue()
         return Reading(

@@ -63,7 +63,7 @@ class Standard:
             raise self._misfit(f"an exposure of {self.exposure_s:g} s", f"{exposure_s:g} s")
 
     def fitted(self, channels: int, kept: slice, axis: Array | None) -> Array:
-        """The values for the `kept` of an instrument's `channels`. Never resampled: each pixel has its own."""
+        """The values for the `kept` of an instrument's `channels`. Not resampled: pixels differ."""
         own = kept if len(self.values) == channels else slice(None)
         values, needed = self.values[own], len(range(channels)[kept])
         if len(values) != needed:

@@ -40,7 +40,8 @@ class RequestedLines(Lines):
 
     def open(self) -> None:
         super().open()
-        self._beat = Metronome(self._interval)
+        # Until the count of channels is confirmed, the next spectrum is asked for at once.
+        self._beat = Metronome(self._interval, first=0.0 if self._lines.channels else self._interval)
         self._asked, self._answers, self._patience = -math.inf, self._lines.answers, _FIRST_PATIENCE_S
         self._is_waiting = False
 
@@ -52,7 +53,7 @@ class RequestedLines(Lines):
             self._patience *= 2
             self._ask()
         elif not self._is_waiting and not self._ready:
-            if not self._beat.wait(wait):
+            if self._lines.channels and not self._beat.wait(wait):
                 return super().read(0)
             self._ask()
         return super().read(wait)

@@ -27,7 +27,7 @@ _READ_OUT_S = 0.02
 
 
 class Ocean(Source):
-    """The first `settle` spectra are dropped: the detector runs freely, so they may hold an earlier exposure."""
+    """The first `settle` spectra are dropped: the detector runs freely, so they may be from before."""
 
     unit = "nm"
 
@@ -108,7 +108,7 @@ class Ocean(Source):
         self.axis = spectrometer.wavelengths()
 
     def _corrected(self, raw: Array) -> Array:
-        """What `Spectrometer.intensities` would give, which keeps to itself the raw counts that show clipping."""
+        """As `Spectrometer.intensities` corrects, which would hide the raw counts that show clipping."""
         if not (self._electric_dark or self._nonlinearity):
             return raw
         offset = raw[self._masked].mean() if self._masked else 0.0
@@ -119,7 +119,7 @@ class Ocean(Source):
 
 
 class _Exposer(threading.Thread):
-    """Owns the open spectrometer. A USB read lasts the whole exposure, and must not be closed from under it."""
+    """Owns the open spectrometer. A USB read lasts the whole exposure, and must not be closed midway."""
 
     def __init__(self, spectrometer: Any) -> None:
         super().__init__(name="ocean", daemon=True)
@@ -157,7 +157,7 @@ class _Exposer(threading.Thread):
 
 
 def _connect(serial: str | None) -> Any:
-    """Not seabreeze's own listing, which sends a multicast query and resets every spectrometer on the host."""
+    """Not through seabreeze's listing, which sends a multicast query and resets every spectrometer."""
     if BackendConfig.requested != "pyseabreeze":
         seabreeze.use("pyseabreeze")
     try:
@@ -165,7 +165,8 @@ def _connect(serial: str | None) -> Any:
     except RuntimeError:
         raise InputError("ocean: needs the system's libusb: apt install libusb-1.0-0") from None
     for handle in handles:
-        handle.close = _release(handle.pyusb_device)  # its own would reset a unit that another program uses
+        # Its own `close`, which the garbage collector calls too, resets the unit whoever is using it.
+        handle.close = _release(handle.pyusb_device)
     found, troubles = {}, []
     for handle in handles:
         try:
@@ -176,7 +177,7 @@ def _connect(serial: str | None) -> Any:
         except USBTransportDeviceInUse:
             troubles.append("one is in use by another program")
         except (USBTransportError, SeaBreezeError, OSError, ValueError) as error:
-            troubles.append(f"one does not open ({error}); seabreeze_os_setup installs the rules for access")
+            troubles.append(f"one does not open ({error}); seabreeze_os_setup grants access")
     if serial is None and len(handles) > 1 and found:
         raise InputError(
             f"there are {len(handles)} spectrometers; choose one: ocean:{' or ocean:'.join(found)}"
@@ -188,11 +189,10 @@ def _connect(serial: str | None) -> Any:
         seen = [f"found {', '.join(found)}"] if found else []
         raise OSError("; ".join([f"no Ocean spectrometer {serial or 'is free'} on USB", *seen, *troubles]))
     try:
+        chosen.pyusb_device.reset()  # clears whatever a failed read has left in it
         return Spectrometer(SeaBreezeDevice(chosen))
     except (USBTransportDeviceInUse, USBTransportError, SeaBreezeError, ValueError) as error:
         raise OSError(f"the spectrometer does not open: {error}") from None
-    finally:
-        del chosen.close  # ours is reset on closing, which clears whatever a failed read has left in it
 
 
 def _release(device: Any) -> Callable[[], None]:

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _SCAN_S = 0.1
 # A file that looks unfinished is left alone for this many times `settle`.
 _PATIENCE = 5
+_REMEMBERED_FILES = 10
 _PASSING_NAMES = (
     ".tmp",
     ".temp",
@@ -51,7 +52,7 @@ class _File:
 
 
 class Watch(Source):
-    """Polls, as a network share sends no events. A file is read once it has not changed for `settle` seconds."""
+    """Polls, as a network share sends no events. A file is read once it has stopped changing."""
 
     timeout = math.inf
 
@@ -91,8 +92,7 @@ class Watch(Source):
     def discard(self) -> None:
         self._scan()
         self._ready.clear()
-        for file in self._files.values():
-            file.due = math.inf
+        self._pass_over()
 
     def reads(self, path: Path) -> bool:
         folder, path = self._folder.resolve(), path.resolve()
@@ -123,7 +123,7 @@ class Watch(Source):
         if self._mount is not None and mount in self._mount.parents:
             raise OSError(f"{self._mount} is no longer mounted")
         listed = dict(self._list(str(self._folder)))
-        due = math.inf if mount != self._mount and not self._existing else time.monotonic() + self._settle_s
+        due = time.monotonic() + self._settle_s
         renamed = {self._files[path].signature: self._files.pop(path) for path in self._files.keys() - listed}
         for path, signature in listed.items():
             file = self._files.get(path)
@@ -131,9 +131,20 @@ class Watch(Source):
                 self._files[path] = renamed.get(signature) or _File(
                     signature, due, given=file.given if file else []
                 )
-        self._mount = mount
         # However large the folder grows, watching it takes a tenth of a core at most.
         self._next_scan = started + max(_SCAN_S, 10 * (time.monotonic() - started))
+        if mount != self._mount and not self._existing:
+            self._pass_over()
+        self._mount = mount
+
+    def _pass_over(self) -> None:
+        """Take what is there now as given. The newest files are read, as one may be a table that goes on."""
+        waiting = [(file.signature[2], path) for path, file in self._files.items() if file.due < math.inf]
+        for age, (_, path) in enumerate(sorted(waiting, reverse=True)):
+            self._files[path].due = math.inf
+            if age < _REMEMBERED_FILES:
+                with suppress(Exception):
+                    self._files[path].given = _digests(read_spectra(path))
 
     def _collect(self) -> None:
         now = time.monotonic()
@@ -171,15 +182,17 @@ class Watch(Source):
 
     def _give(self, path: Path, file: _File, spectra: Spectra) -> None:
         """Only what is new: a file may be saved twice, or grow by a row for each sample."""
-        digests = [
-            hashlib.blake2b(row.astype(float).tobytes(), digest_size=8).digest() for row in spectra.values
-        ]
+        digests = _digests(spectra)
         for row, (name, values) in enumerate(zip(spectra.ids, spectra.values, strict=True)):
             if file.given[row : row + 1] != [digests[row]]:
                 self._ready.append(
                     Reading(values, name, False, spectra.axis, spectra.unit, {"file": path.name})
                 )
         file.given, file.due, self._usual_channels = digests, math.inf, spectra.values.shape[1]
+
+
+def _digests(spectra: Spectra) -> list[bytes]:
+    return [hashlib.blake2b(row.astype(float).tobytes(), digest_size=8).digest() for row in spectra.values]
 
 
 def create(target: str, options: Options) -> Watch:

@@ -16,7 +16,7 @@ from spectredge_bridge.wire.amptek import Ack, Packet, Request, Status
 
 
 class Device:
-    """Each finished run gives the next of `spectra`, filled up with empty channels to a size that a DP5 has."""
+    """Each finished run gives the next of `spectra`, padded with empty channels to a DP5's size."""
 
     def __init__(self, spectra: Array, serial: int = 1, kind: int = 0) -> None:
         if spectra.shape[1] > max(wire.CHANNELS):

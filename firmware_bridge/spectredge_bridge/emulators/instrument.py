@@ -29,6 +29,7 @@ def emulator(
     if kind != "amptek":
         if channels > MOST_CHANNELS:
             raise InputError(f"{path} has {channels} channels; the emulators send at most {MOST_CHANNELS}")
+        options += [f"channels={channels}"] * (kind == "lines")
         options += [f"timeout={3 / rate:g}"] * (rate < 1)
         with closing(Terminal(link)) as terminal:
             url = _url(f"{kind}:{quote(terminal.name)}", options)

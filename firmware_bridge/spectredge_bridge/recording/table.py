@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from spectredge.errors import InputError
@@ -14,13 +13,14 @@ from spectredge.spectra import Spectra
 
 
 class GrowingTable:
-    """A file that exists is added to. Columns that were put into it meanwhile, such as lab values, stay empty."""
+    """A file that exists is added to. Columns put into it meanwhile, such as lab values, stay empty."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.rows = path, 0
         self._is_compressed = path.suffix.lower() == ".gz"
         self._headings: list[str] = []
-        self._separator = ""
+        self._first_row: dict[str, str] = {}
+        self._separator = self._matching_header = ""
         if path.exists() and path.stat().st_size:
             self._read_existing()
 
@@ -29,18 +29,26 @@ class GrowingTable:
             write_table(self.path, _row(name, cells, reading))
             self._read_existing()
             return
+        unit = reading.unit if reading.axis is not None else None
+        for column, new in {UNIT_COLUMN: unit or "", "quantity": cells.get("quantity", "")}.items():
+            if self.rows and (old := self._first_row.get(column, "")) != new:
+                raise InputError(
+                    f"{self.path} has {column} {old!r} but the source gives {new!r}; record into a new file"
+                )
         named = self._headings[1 : -len(reading.values)]
-        columns = {heading: cells.get(heading, "") for heading in named if heading != UNIT_COLUMN}
+        row = _row(
+            name, {column: cells.get(column, "") for column in named if column != UNIT_COLUMN}, reading
+        )
         text = io.StringIO()
-        TableWriter(text).write(row := _row(name, columns, reading))
-        text.seek(0)
-        if _headings(text) != self._headings:
+        TableWriter(text).write(row)
+        header, _, line = text.getvalue().partition("\n")
+        if header != self._matching_header and _cells(header) != self._headings:
             raise InputError(
                 f"{self.path} is no plain table of {row.describe().partition(', ')[2]}, so nothing can be "
                 "added to it; record into a new file"
             )
-        self._write(self._separator + text.read())
-        self.rows, self._separator = self.rows + 1, ""
+        self._write(self._separator + line)
+        self.rows, self._separator, self._matching_header = self.rows + 1, "", header
 
     def require(self, columns: list[str]) -> None:
         """Refuse, before anything is measured, what the file has no place for."""
@@ -51,16 +59,15 @@ class GrowingTable:
     def _read_existing(self) -> None:
         opener = gzip.open if self._is_compressed else open
         with opener(self.path, "rt", encoding="utf-8-sig", errors="replace", newline="") as stream:
-            try:
-                self._headings = _headings(stream)
-            except csv.Error:
-                self._headings = []
+            last = header = stream.readline()
+            self._headings, self.rows = _cells(header), 0
             if self._headings[:1] != ["id"]:
                 raise InputError(f"{self.path} exists and is no recording to add to; choose another name")
-            self.rows, line = 0, "\n"
-            for line in stream:
-                self.rows += bool(line.strip())
-        self._separator = "" if line.endswith("\n") else "\n"
+            for last in stream:
+                if last.strip(", \r\n"):
+                    self._first_row = self._first_row or dict(zip(self._headings, _cells(last), strict=False))
+                    self.rows += 1
+        self._separator = "" if last.endswith("\n") else "\n"
 
     def _write(self, text: str) -> None:
         data = gzip.compress(text.encode(), 4) if self._is_compressed else text.encode()
@@ -81,5 +88,8 @@ def _row(name: str, cells: dict[str, str], reading: Reading) -> Spectra:
     return Spectra(reading.values[None], reading.axis, [name], reading.unit, columns)
 
 
-def _headings(stream: Iterable[str]) -> list[str]:
-    return [original_text(cell) for cell in next(csv.reader(stream), [])]
+def _cells(line: str) -> list[str]:
+    try:
+        return [original_text(cell) for cell in next(csv.reader([line]), [])]
+    except csv.Error:
+        return []

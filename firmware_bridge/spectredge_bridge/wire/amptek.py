@@ -20,7 +20,7 @@ STATUS_ANSWER, SPECTRUM_ANSWER, ACKNOWLEDGEMENT = 0x8001, 0x8100, 0xFF00
 
 
 class Request(IntEnum):
-    """All that the bridge can ask. Writing the flash (20 02) and the firmware (30) are left out on purpose."""
+    """All that the bridge can ask. Writing flash (20 02) and firmware (30) is left out on purpose."""
 
     STATUS = 0x0101
     SPECTRUM_AND_STATUS = 0x0203

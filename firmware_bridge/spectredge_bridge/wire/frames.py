@@ -73,8 +73,8 @@ class FrameParser:
         size = len(body) - _HEADER.size - 4
         if kind not in _SAMPLES or not channels or size != channels * _SAMPLES[kind].itemsize:
             raise InputError(
-                f"a frame with a good CRC declares {channels} channels of sample type {kind} and holds {size} "
-                "bytes of them; correct the firmware (the types are 1 uint16, 2 uint32 and 3 float32)"
+                f"a frame with a good CRC declares {channels} channels of sample type {kind} and holds "
+                f"{size} bytes of them; correct the firmware (the types are 1 uint16, 2 uint32 and 3 float32)"
             )
         if piece == self._last_piece:
             self._faults["repeated"] += 1

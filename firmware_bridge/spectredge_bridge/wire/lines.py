@@ -43,7 +43,7 @@ class LineParser:
     """Without `channels`, takes the count from the first two lines in a row that agree on it."""
 
     def __init__(self, faults: Counter[str], channels: int | None = None, prefix: str = "") -> None:
-        self._faults, self._channels, self._prefix = faults, channels, prefix.encode()
+        self._faults, self.channels, self._prefix = faults, channels, prefix.encode()
         self.answers = 0
         """How many lines were meant as spectra, whole or not."""
         self.restart(mid_stream=False)
@@ -72,10 +72,10 @@ class LineParser:
             self._drop(
                 f"a line that is no list of numbers, starting {line[:30]!r}; check the baud rate and prefix"
             )
-        elif len(values) == self._channels:
+        elif len(values) == self.channels:
             return [values]
-        elif self._channels is not None:
-            self._drop(f"a line of {len(values)} numbers in place of {self._channels}")
+        elif self.channels is not None:
+            self._drop(f"a line of {len(values)} numbers in place of {self.channels}")
         else:
             return self._confirm(values)
         return []
@@ -87,7 +87,7 @@ class LineParser:
         if len(earlier) != len(values):
             self._drop(f"a line of {len(earlier)} numbers, as the next has {len(values)}")
             return []
-        self._channels = len(values)
+        self.channels = len(values)
         return [earlier, values]
 
     def _drop(self, what: str) -> None:

@@ -88,7 +88,7 @@ class Usb:
         self._device.write(_USB_OUT, data, timeout=1000)
 
     def receive(self, wait: float) -> bytes:
-        """A transfer is given time to finish whatever `wait` is, as one that is cut off may lose its bytes."""
+        """Whatever `wait` is, a transfer gets time to finish: one that is cut off may lose its bytes."""
         return self._read(500)
 
     def drain(self) -> None:
