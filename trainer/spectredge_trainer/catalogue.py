@@ -32,6 +32,8 @@ MODULES = {
     "NonextensiveRegressor": "spectredge_trainer.models.nonextensive",
     "AttentionClassifier": "spectredge_trainer.models.attention",
     "AttentionRegressor": "spectredge_trainer.models.attention",
+    "BiasSlope": "spectredge_trainer.transfer.estimators",
+    "InstrumentMap": "spectredge_trainer.transfer.estimators",
     "BinnedRoots": "spectredge_trainer.simulators.rbs.estimators",
     "LayerNetwork": "spectredge_trainer.simulators.rbs.estimators",
     "Misfit": "spectredge_trainer.simulators.rbs.estimators",

@@ -1,0 +1,118 @@
+"""Transfer from spectra of the secondary instrument alone, with lab values."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+from sklearn.pipeline import make_pipeline
+
+from spectredge.arrays import Array
+from spectredge.errors import InputError
+from spectredge.model import Model
+from spectredge.spectra import Spectra
+from spectredge_export.folds import sample_numbers
+from spectredge_trainer.calibration import Calibration, Candidate
+from spectredge_trainer.transfer.channels import Channels
+from spectredge_trainer.transfer.estimators import BiasSlope, InstrumentMap
+from spectredge_trainer.transfer.renewal import renewed, require_samples, stand_ins
+
+log = logging.getLogger(__name__)
+
+Line = tuple[float, float]  # slope, bias
+
+
+def _bias(predicted: Array, lab: Array) -> Line:
+    return 1.0, float(np.mean(lab - predicted))
+
+
+def _bias_and_slope(predicted: Array, lab: Array) -> Line:
+    centred = predicted - predicted.mean()
+    slope = float(centred @ lab / (centred @ centred or 1))
+    return slope, float(lab.mean() - slope * predicted.mean())
+
+
+_METHODS: dict[str, Callable[[Array, Array], Line]] = {"bias": _bias, "bias and slope": _bias_and_slope}
+
+
+def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra) -> Calibration:
+    """The intervals come from the secondary's samples alone, each left out in turn."""
+    lab = _lab_values(model, secondary)
+    channels = Channels.between(parent, secondary, least_cover=1)
+    resampled = InstrumentMap.of(channels.forward, np.zeros(model.manifest.channels))
+    on_axis = resampled.transform(secondary.values)
+    result = model.predict(on_axis)
+    for name, status, value in zip(secondary.ids, result.status, result.values[:, 0], strict=True):
+        if np.isnan(value):
+            raise InputError(f"the secondary spectrum {name!r} is {status}; remove it or measure it again")
+
+    samples = sample_numbers(on_axis, secondary.text("group") if secondary.find("group") else secondary.ids)
+    left_out, lines, candidates = np.full(lab.shape, np.nan), [], []
+    for index, target in enumerate(parent.targets):
+        rows = np.isfinite(lab[:, index])
+        require_samples(len(set(samples[rows])), f"secondary samples have a lab value for {target}")
+        line, left_out[rows, index], tried = _choose(
+            target, result.values[rows, index].astype(float), lab[rows, index], samples[rows]
+        )
+        log.info("%s = %.4g × the parent's answer %+.4g", target, *line)
+        lines.append(line)
+        candidates += tried
+
+    slopes, biases = np.transpose(lines)
+    spectra = stand_ins(parent, _as_primary(parent, on_axis), secondary.values, channels.backward)
+    kept = np.isfinite(model.predict(resampled.transform(spectra)).values).all(axis=1)
+    parents_y = parent.y.reshape(len(kept), -1)[kept]
+    groups = sample_numbers(parent.spectra, parent.groups)[kept]
+    return renewed(
+        parent,
+        secondary,
+        channels,
+        resampled,
+        "bias" if np.all(slopes == 1) else "bias and slope",
+        estimator=make_pipeline(resampled, BiasSlope(parent.estimator, slopes, biases)),
+        spectra=np.vstack([secondary.values, spectra[kept]]).astype(np.float32),
+        y=np.vstack([lab, parents_y]),
+        ids=[*secondary.ids, *(f"{name} (estimated)" for name in np.array(parent.ids)[kept])],
+        groups=np.concatenate([samples, groups + len(samples)]),
+        out_of_fold=np.vstack([left_out, np.full(parents_y.shape, np.nan)]),
+        candidates=candidates,
+        suspects=[],
+        details={},
+    )
+
+
+def _lab_values(model: Model, secondary: Spectra) -> Array:
+    targets = model.manifest.targets
+    if model.manifest.task != "quantities":
+        raise InputError(
+            f"a model of {model.manifest.task} has no bias or slope to correct; give --primary too"
+        )
+    if missing := [target for target in targets if not secondary.find(target)]:
+        raise InputError(
+            f"the secondary spectra have no lab values for {', '.join(missing)}; add them, or give --primary with "
+            "the same samples on the first instrument"
+        )
+    return np.column_stack([secondary.numbers(target) for target in targets])
+
+
+def _choose(target: str, predicted: Array, lab: Array, samples: Array) -> tuple[Line, Array, list[Candidate]]:
+    """The line of the method that does better on left-out samples, and its answers for them."""
+    answers = {name: np.empty(len(lab)) for name in _METHODS}
+    for sample in np.unique(samples):
+        out = samples == sample
+        for name, method in _METHODS.items():
+            answers[name][out] = np.polyval(method(predicted[~out], lab[~out]), predicted[out])
+    errors = {name: float(np.sqrt(np.mean((own - lab) ** 2))) for name, own in answers.items()}
+    best = min(errors, key=errors.__getitem__)
+    candidates = [Candidate(target, name, error, float(name == best)) for name, error in errors.items()]
+    return _METHODS[best](predicted, lab), answers[best], candidates
+
+
+def _as_primary(parent: Calibration, on_axis: Array) -> Array:
+    """A guess at the samples' primary spectra: what the main directions of the training set explain of them."""
+    mean = parent.spectra.mean(axis=0)
+    directions = linalg.svd(parent.spectra - mean, full_matrices=False)[2][
+        : min(len(parent.spectra) // 4, 10)
+    ]
+    guessed: Array = mean + (on_axis - on_axis.mean(axis=0)) @ directions.T @ directions
+    return guessed
