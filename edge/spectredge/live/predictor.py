@@ -28,6 +28,7 @@ STATUSES: dict[str, tuple[Health, str | None]] = {
     "link_lost": (Health.FAILURE, None),
     "silent": (Health.FAILURE, None),
     "starting": (Health.FAILURE, "no spectrum has arrived yet"),
+    "model_failed": (Health.FAILURE, None),
 }
 
 
@@ -75,7 +76,10 @@ class Predictor:
         if reading.saturated:
             return self.withhold("saturated")
 
-        result = self.model.predict(self._align(reading.values), self._state)
+        try:
+            result = self.model.predict(self._align(reading.values), self._state)
+        except Exception as error:  # some operators of a foreign estimator raise on a spectrum they dislike
+            return self.withhold("model_failed", f"the model failed: {error}")
         if self.model.manifest.tracking:
             self._state = result.next_state
         answers = result.rows()[0]

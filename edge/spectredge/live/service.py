@@ -134,7 +134,8 @@ class Service:
                     time.sleep(0.002)
                     continue
                 reading = self._link.read(TICK_S)
-                if not done and self._link.is_open:  # an axis that never fitted is a mistake, not a fault
+                # An instrument whose axis never fitted is a mistake. A stray file in a folder is only a fault.
+                if not done and (reading is None or self._link.timeout < math.inf):
                     self._predictor.adopt(self._source.axis, self._source.unit)
                 if reading is None:
                     self._report_failure()

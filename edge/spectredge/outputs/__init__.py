@@ -8,7 +8,7 @@ from spectredge.errors import InputError
 from spectredge.live.options import Options
 from spectredge.outputs.base import Output
 
-__all__ = ["Output", "output_from_url"]
+__all__ = ["Output", "output_from_url", "refuse_password"]
 
 # kind: (module, form)
 _KINDS = {
@@ -23,13 +23,17 @@ _KINDS = {
 _PASSWORD = re.compile(r"(?!sqlite:|csv:)\w*:[^=]*:(?!\d+(/[^@?]*)?\?\w+=).*@", re.IGNORECASE)
 
 
-def output_from_url(url: str) -> Output:
-    """The output that `url` names, not yet opened."""
+def refuse_password(url: str) -> None:
     if _PASSWORD.match(unquote(url).strip()):
         raise InputError(
             "an output's URL holds a password, which every user of this machine can read there; "
             "leave it out, and set SPECTREDGE_MQTT_PASSWORD or add ?password_file=FILE"
         )
+
+
+def output_from_url(url: str) -> Output:
+    """The output that `url` names, not yet opened."""
+    refuse_password(url)
     address, _, query = url.strip().partition("?")
     kind, _, target = address.partition(":")
     kind = kind.lower()

@@ -77,6 +77,27 @@ def test_an_axis_that_does_not_cover_the_model_is_refused_at_the_start(model):
             Service(model, instrument, []).run()
 
 
+def test_a_first_file_on_another_axis_stops_nothing(model):
+    class Folder(Instrument):
+        def read(self, wait):
+            reading = super().read(wait)
+            self.axis = reading.axis if reading else self.axis
+            return reading
+
+    with Plant(model, instrument=Folder(None)) as plant:
+        plant.measure(Reading(SPECTRA[0], axis=AXIS + 500), Reading(SPECTRA[0], axis=AXIS))
+    assert [result["status"] for result in plant.results] == ["wrong_axis", "ok"]
+
+
+def test_a_model_that_raises_stops_nothing(model):
+    with Plant(model) as plant:
+        plant.measure(np.full(64, "text"), SPECTRA[0])
+    assert [(result["status"], result["health"]) for result in plant.results] == [
+        ("model_failed", 1),
+        ("ok", 0),
+    ]
+
+
 def test_a_driver_that_hangs_shows_as_silence_once(model):
     class Hanging(Instrument):
         def read(self, wait):

@@ -48,18 +48,20 @@ function unbroken(points) {
   return runs.filter((run) => run.length);
 }
 
-export function draw(svg, layers, { isTime = false, unit = "", yRange } = {}) {
+// The y axis spans the points in `focus`, if there are any. Others that lie beyond it are drawn at its edge.
+export function draw(svg, layers, { isTime = false, unit = "", yRange, focus = [] } = {}) {
   svg.replaceChildren();
   const points = layers.flatMap((layer) => layer.points);
   if (!points.length) return;
   const { width, height } = svg.getBoundingClientRect();
-  const ys = points.flatMap((point) => point.slice(1)).filter((y) => y != null);
+  const heights = (points) => points.flatMap((point) => point.slice(1)).filter((y) => y != null);
+  const ys = heights(heights(focus).length ? focus : points);
   const xSpan = extent(points.map(([x]) => x), 0);
   const ySpan = yRange ?? extent(ys.length ? ys : [0], 0.06);
   const yTicks = ys.length ? numberTicks(ySpan, height / 32) : [];
   const left = Math.max(38, ...yTicks.map(([, text]) => 7.5 * text.length + 10));
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const scale = ([low, high], from, to) => (at) => +(from + ((at - low) / (high - low)) * (to - from)).toFixed(1);
+  const scale = ([low, high], from, to) => (at) => +(from + Math.min(Math.max((at - low) / (high - low), 0), 1) * (to - from)).toFixed(1);
   const [x, y] = [scale(xSpan, left, right), scale(ySpan, bottom, MARGIN.top)];
 
   add(svg, "path", { class: "grid", d: yTicks.map(([at]) => `M${left} ${Math.round(y(at)) + 0.5}H${right}`).join("") });

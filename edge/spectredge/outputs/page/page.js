@@ -75,7 +75,8 @@ function drawTrend(svg, { name }) {
     { kind: "dots", style: "newest", points: points(history.slice(-1), column) },
     { kind: "dots", style: "doubtful", points: points(history.filter((row) => DOUBTFUL.includes(row.status)), column) },
   ];
-  draw(svg, layers, { isTime: true, yRange: isClass ? [0, 1.05] : undefined });
+  const focus = points(history.filter((row) => row.status !== "outlier"), column, `${name}_low`, `${name}_high`);
+  draw(svg, layers, { isTime: true, focus, yRange: isClass ? [0, 1.05] : undefined });
 }
 
 function drawCharts() {
@@ -96,7 +97,8 @@ function showLatest() {
   one("#sign").setAttribute("d", sign);
   say("#reason", latest.reason ?? "").hidden = !latest.reason;
   say("#status", words(latest.status));
-  say("#sample", latest.id ?? (spectrum ? "the last one received" : ""));
+  const sample = latest.id === String(latest.sequence) ? "" : latest.id;
+  say("#sample", sample ?? (spectrum ? "the last one received" : ""));
   one("#spectrum").classList.toggle("stale", latest.id == null);
   targets.forEach((target, index) => showTarget(one("#targets").children[index], target));
   say("#age", latest.age_s == null ? "–" : duration(latest.age_s));
@@ -111,7 +113,7 @@ function takeUp(fresh) {
   if (state.is_whole) {
     [history, spectrum] = [[], null];
     const isElements = state.task === "elements";
-    one("#targets").classList.toggle("elements", isElements);
+    one("#targets").className = state.task;
     one("#targets").replaceChildren(...state.targets.map(() => one(isElements ? "#element" : "#trend").content.cloneNode(true)));
   }
   history = [...history, ...state.history].slice(-state.kept);
