@@ -20,7 +20,7 @@ def read_all(paths: Iterable[str | Path], labels: str | Path | None = None) -> t
     A file that cannot be read, or lies on quite another axis, is left out and returned as a problem;
     InputError is raised only if none is left. What was read, and each problem, is logged.
     """
-    files = list_files(paths, without=[labels] if labels else [])
+    files = list(dict.fromkeys(list_files(paths, without=[labels] if labels else [])))
     if labels:
         from spectredge.formats.labels import join_labels, read_sheets
 

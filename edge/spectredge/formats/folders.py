@@ -21,13 +21,17 @@ _OTHER_NAMES = ("readme", "license", "licence", "notes", "thumbs")
 
 
 def list_files(paths: Iterable[str | Path], without: Iterable[str | Path] = ()) -> list[Path]:
-    """The named files, and the spectrum files under each folder in natural order. None comes twice."""
-    seen = {Path(path).resolve() for path in without}
+    """The named files, and under each folder those in natural order that are not named, or in `without`."""
+    named = list(map(Path, paths))
+    seen = {Path(path).resolve() for path in (*without, *named)}
     files = []
-    for path in map(Path, paths):
-        for file in _under(path) if path.is_dir() else [path]:
-            if file.resolve() not in seen:
-                seen.add(file.resolve())
+    for path in named:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        for file in _under(path):
+            if (resolved := file.resolve()) not in seen:
+                seen.add(resolved)
                 files.append(file)
     if not files:
         raise InputError("there is no file of spectra to read")
@@ -64,7 +68,7 @@ def _natural_order(path: Path) -> list[str | int]:
 def distinct_names(files: Sequence[Path]) -> dict[Path, str]:
     """For files that share a stem, as a.0 and a.1 or x/a.csv and y/a.csv do, names that tell them apart."""
     by_stem = defaultdict(list)
-    for file in files:
+    for file in dict.fromkeys(files):
         by_stem[unpacked_name(file).stem].append(file)
     names = {}
     for alike in by_stem.values():

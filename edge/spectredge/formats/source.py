@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
+import numpy as np
+
 from spectredge.errors import InputError
 from spectredge.formats import limits
 
@@ -38,7 +40,7 @@ class Source:
         self.path = Path(path)
         self.label = str(path)
         self.streamed = streamed
-        self.line_count = 0
+        self.line_count, self.ends_in_newline = 0, True  # known once the lines are read
         unpacked = unpacked_name(self.path)
         self.name, self.suffix = name or unpacked.stem, unpacked.suffix.lower()
         if self.path.exists() and not self.path.is_file():
@@ -80,8 +82,8 @@ class Source:
     def lines(self) -> Iterator[str]:
         """Lines that end in \\n, as far as the file's do. A quick first pass checks the limits."""
         self._count_lines()
-        with self._open() as (stream, _):
-            yield from self._text(stream)
+        with self._open() as (stream, _), self._text(stream) as text:
+            yield from text
 
     @contextmanager
     def archive(self) -> Iterator["ZipFile"]:
@@ -139,8 +141,9 @@ class Source:
         count = unfinished = 0
         for chunk in self._chunks():
             ending = b"\n" if b"\n" in chunk else b"\r"
-            count += chunk.count(ending)
+            count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ending[0]))
             last = chunk.rfind(ending)
+            self.ends_in_newline = last >= 0 and not chunk[last + 1 :].strip(b" \0\x1a")
             unfinished = unfinished + len(chunk) if last < 0 else len(chunk) - last - 1
             if unfinished > limits.LINE_BYTES:
                 raise self.error(f"the line is past the limit of {limits.LINE_BYTES >> 20} MiB", count + 1)

@@ -45,7 +45,7 @@ def test_files_meet_their_lab_values_and_replicates_share_a_group(tmp_path, told
     assert spectra.text("fat") == ["7", "", "1.5", "1.5", "", "10.5"]
     assert spectra.text("group") == ["7", "stray", "W1", "W1", "W2", "W10"]
     assert "read 6 spectra, 60 channels, 900 to 1018 nm from 6 files" in told.text
-    assert "lab.xlsx: stray" in told.text and "lab.xlsx: lost" in told.text
+    assert "'Sheet': stray" in told.text and "without a spectrum: lost" in told.text
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_one_bad_file_does_not_stop_the_rest(tmp_path, told):
     for name in ("broken.spc", "README.md", ".hidden", "~$lab.xlsx"):
         (tmp_path / name).write_text("text")
     spectra, problems = read_all([tmp_path, tmp_path / "a.csv", tmp_path / "missing.csv"])
-    assert spectra.ids == ["a", "b", "c"]
+    assert spectra.ids == ["b", "c", "a"]
     expected = ["broken.spc", "missing.csv: No such file", "960 to 1078", "cut short", "holds transmittance"]
     assert all(
         part in problem and problem in told.text for part, problem in zip(expected, problems, strict=True)

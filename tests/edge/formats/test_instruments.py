@@ -315,7 +315,7 @@ def test_a_header_that_disagrees_with_the_data(read, name, old, new):
 def test_a_file_that_is_cut_short_never_gives_less(read, name):
     content = FILES[name]
     for size in {*range(1, len(content), 97), *range(len(content) - 12, len(content))}:
-        if name == "a.trt" and content[size - 1] in b"\r\n":
+        if name == "a.trt" and content[:size].rstrip(b" ").endswith(b"\n"):
             continue  # Avantes states no length, so a cut after a whole row cannot be seen
         try:
             spectra = read(content[:size], name)

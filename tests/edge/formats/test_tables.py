@@ -215,6 +215,18 @@ def test_channel_numbers_beside_sample_numbers(read):
     np.testing.assert_array_equal(read(as_text(transposed(rows))).values, VALUES)
 
 
+def test_spectra_named_by_concentration_on_whole_nanometres(read):
+    rows = [["wavelength", *range(10, 130, 10)], *([400 + n, *row] for n, row in enumerate(VALUES.T))]
+    np.testing.assert_array_equal(read(as_text(rows)).values, VALUES)
+    rows[0][0] = ""
+    with pytest.raises(InputError, match="line 1: the table is ambiguous"):
+        read(as_text(rows))
+
+
+def test_whole_numbers_of_any_size(read):
+    assert read(f"id,1,2,3\na,-1,{10**30},3\n").values.tolist() == [[-1, 1e30, 3]]
+
+
 @pytest.mark.parametrize("missing", ["", "NA", "n.d.", "N/A", "nan", "#N/A", "-"])
 def test_missing_cells(read, missing):
     spectra = read(f"id,fat,kind,900,902,904\nNA,{missing},None,1,{missing},3\nb,2,{missing},4,5,6\n")
@@ -252,7 +264,8 @@ COLUMN = "nm,a\n900,0.1\n902,0.2\n904,0.3\n906,0.4\n"
         ("id,900,902,902,904\na,1,2,3,4\n", "line 1: .* 902 twice"),
         ("id,fat,fat,1,2,3\na,1,1,1,2,3\n", "line 1: two columns are headed 'fat'"),
         ("id\t1\t2\t3\na\t1,234\t987\t12\n", "line 2: .* ambiguous"),
-        ("id;1;2;3\na;1.234;987;12\n", "line 2: .* ambiguous"),
+        ("id,fat,about 900,902,904,906,908\na,1,1,2,3,4,5\n", "line 1: column 3"),
+        ("id;fat;1;2;3\na;1.5;1.234;987;12\n", "line 2: .* ambiguous"),
         ("id,900,902,904\n", "line 1: there is a header but no spectra"),
         ("id,fat,protein\n1,9.5,3\n2,4.1,8\n3,8.8,1\n4,2.0,7\n", "found no spectra"),
         ("sample,fat,protein,ash\na,1,2,3\nb,2,3,4\n", "found no spectra"),

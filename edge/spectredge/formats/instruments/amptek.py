@@ -24,7 +24,10 @@ def read(source: Source) -> list[Spectra]:
             rows = sections.setdefault(content.upper(), [])
         else:
             rows.append((line, content))
-    for name in ("<<DATA>>", "<<END>>"):
+    endings = [
+        name.replace(">>", " END>>") for name in sections if name.endswith(("CONFIGURATION>>", "STATUS>>"))
+    ]
+    for name in ("<<DATA>>", "<<END>>", *endings):
         if name not in sections:
             raise text.cut_short(name)
 

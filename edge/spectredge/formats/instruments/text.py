@@ -21,12 +21,9 @@ class Text:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.lines: list[Record] = []
-        self.last_line, raw = 0, ""
-        for self.last_line, raw in enumerate(source.lines(), 1):
-            if text := raw.strip(" \t\n\0\x1a"):
-                self.lines.append((self.last_line, text))
-        self.ends_in_newline = raw.rstrip("\0\x1a")[-1:] in ("\n", "")
+        stripped = [line.strip(" \t\n\0\x1a") for line in source.lines()]
+        self.lines = [(number, line) for number, line in enumerate(stripped, 1) if line]
+        self.last_line = len(stripped)
 
     def number(self, cell: str, line: int) -> float:
         """Instrument software follows the computer's decimal mark, and never groups thousands."""
@@ -41,11 +38,14 @@ class Text:
             raise self.source.error(f"{shorten(cell)} is not a finite number", line)
         return value
 
-    def series(self, rows: Sequence[Record]) -> Array:
+    def series(self, rows: Sequence[Record], width: int = 1) -> Array:
         """All the numbers of the rows, however many each has."""
         self.source.check_size(1, len(rows), rows[0][0] if rows else None)
-        values = np.array([self.number(cell, line) for line, text in rows for cell in text.split()])
-        self.source.check_size(1, len(values))
+        try:
+            values = np.array(" ".join([text for _, text in rows]).replace(",", ".").split(), float)
+        except ValueError:  # again, to name the line
+            values = np.array([self.number(cell, line) for line, text in rows for cell in text.split()])
+        self.source.check_size(1, len(values) // width)
         return values
 
     def table(self, rows: Sequence[Record], width: int, delimiter: str | None = None) -> Array:
@@ -53,20 +53,23 @@ class Text:
         if len(rows) < 2 or width < 2:
             raise self.source.error("the file is cut short: it holds no spectrum", self.last_line)
         self.source.check_size(width, len(rows), rows[0][0])
-        table = np.empty((len(rows), width))
-        for values, (line, text) in zip(table, rows, strict=True):
-            cells = text.rstrip(";").split(delimiter)
-            if len(cells) != width:
-                message = f"the row has {len(cells)} numbers where {width} belong; it is cut short or damaged"
+        for line, text in rows:
+            if (found := len(text.rstrip(";").split(delimiter))) != width:
+                message = f"the row has {found} numbers where {width} belong; it is cut short or damaged"
                 raise self.source.error(message, line)
-            values[:] = self.finite(cells[0], line), *(self.number(cell, line) for cell in cells[1:])
-        if rows[-1][0] == self.last_line and not self.ends_in_newline:
+        spaced = [(line, text.replace(delimiter, " ")) for line, text in rows] if delimiter else rows
+        values = self.series(spaced, width)
+        if len(values) != len(rows) * width or not np.isfinite(values[::width]).all():
+            for line, text in rows:
+                for cell in text.rstrip(";").split(delimiter):
+                    self.finite(cell, line)
+        if rows[-1][0] == self.last_line and not self.source.ends_in_newline:
             last_column = [text.split(delimiter)[-1] for _, text in rows[-_FIXED_FORMAT_EVIDENCE - 1 :]]
             if ends_mid_number(last_column, _FIXED_FORMAT_EVIDENCE):
                 raise self.source.error(
                     "the file is cut short in the middle of its last number", self.last_line
                 )
-        return table
+        return values.reshape(-1, width)
 
     def check_count(self, found: int, declared: float, what: str, line: int) -> None:
         if found != declared:
@@ -77,7 +80,7 @@ class Text:
 
     def check_line_end(self) -> None:
         """Where no count confirms the length, the last line's end is the only sign that the file is whole."""
-        if not self.ends_in_newline:
+        if not self.source.ends_in_newline:
             raise self.cut_short("a line end; if it is whole, add one")
 
     def cut_short(self, missing: str) -> InputError:

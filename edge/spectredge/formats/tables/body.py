@@ -59,7 +59,7 @@ class Body:
         return width == 1 or (record[1].startswith("# ") and width != len(self.header))
 
     def _parse(self, block: list[Record]) -> tuple[list[int], list[list[str]], Array]:
-        named, texts = map(list, zip(*map(self._cut, block), strict=True))
+        named, texts = self._cut(block)
         values = self._load(texts)
         if values is None:
             values = np.empty((len(block), self.stop - self.start))
@@ -71,32 +71,39 @@ class Body:
                     values[index] = row[0]
         return [line for line, _ in block], named, values
 
-    def _cut(self, record: Record) -> tuple[list[str], str]:
-        """The named cells, and the numbers as one text."""
-        *named, numbers = self.records.split(record, self.start)
-        delimiter = self.records.delimiter
-        trailing = len(self.header) - self.stop
+    def _cut(self, block: list[Record]) -> tuple[list[list[str]], list[str]]:
+        """Each row's named cells, and its numbers as one text."""
+        delimiter, trailing = self.records.delimiter, len(self.header) - self.stop
+        named = [self.records.split(record, self.start) for record in block]
+        texts = [row.pop().rstrip("" if trailing else delimiter) if row else "" for row in named]
         if trailing:
-            numbers, *after = numbers.rsplit(None if delimiter == " " else delimiter, trailing)
-            named += after
-        elif numbers.endswith(delimiter):
-            numbers = numbers.rstrip(delimiter)
-        return named, numbers if len(named) == self.start + trailing else "?"
+            for index, row in enumerate(named):
+                texts[index], *after = texts[index].rsplit(delimiter.strip(" ") or None, trailing) or [""]
+                row += after
+        count = self.start + trailing
+        return named, [text if len(row) == count else "?" for row, text in zip(named, texts, strict=True)]
 
     def _load(self, texts: list[str]) -> Array | None:
         """None unless every row is just the right count of plain numbers."""
         delimiter = self.records.delimiter
-        if self.mark != "." and any("." in text for text in texts):
+        joined = "".join(texts)
+        if self.mark != "." and "." in joined:
             return None
         if self.mark == "," and delimiter != ",":
             texts = [text.replace(",", ".") for text in texts]
-        if not all(text and not text.isspace() for text in texts):
+        if not all(texts) or any(map(str.isspace, texts)):
             return None
+        # Counts parse faster as integers, as long as they are nothing else: old NumPy would round them.
+        whole = not any(letter in joined for letter in ".eEnN")
         try:
-            values = np.loadtxt(texts, delimiter=delimiter.strip(" ") or None, comments=None, ndmin=2)
+            values = np.loadtxt(
+                texts, np.int64 if whole else float, None, delimiter.strip(" ") or None, ndmin=2
+            )
         except ValueError:
             return None
-        return values if values.shape == (len(texts), self.stop - self.start) else None
+        values = values.astype(float, copy=False)
+        overflowed = whole and max(-values.min(), values.max()) >= 2.0**63
+        return values if values.shape == (len(texts), self.stop - self.start) and not overflowed else None
 
     def _cell_by_cell(self, record: Record) -> tuple[list[str], list[float]]:
         error, line, width = self.records.source.error, record[0], len(self.header)

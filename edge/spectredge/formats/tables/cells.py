@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 from spectredge.formats.writing import original_text
@@ -37,25 +38,24 @@ def is_broken_position(cell: str) -> bool:
 
 def decimal_mark(values: Sequence[str], others: Sequence[str], delimiter: str) -> str | None:
     """The mark that a sample of channel cells and other cells shows; None where 1,234 could be either."""
-    votes = {".": 0, ",": 0}
-    either = set()
-    for cell in (*values, *others):
-        if _EITHER.fullmatch(cell):
-            either.add(cell[-4])
-        elif grouped := _THOUSANDS.fullmatch(cell):
-            mark = grouped[2] or {".": ",", ",": "."}.get(grouped[1])
-            if mark:
-                votes[mark] += 1
-        elif _NUMBER.fullmatch(cell):
-            for mark in votes:
-                votes[mark] += mark in cell
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
+    votes = Counter(filter(None, map(_evident_mark, values)))
+    either = {cell[-4] for cell in values if _EITHER.fullmatch(cell)}
     # Three decimals everywhere is a fixed format. Beside whole numbers, it looks like grouped counts.
-    whole = any(cell.isdigit() for cell in values)
-    if delimiter == ";" and either and whole:
+    if delimiter == ";" and either and not votes and any(map(str.isdigit, values)):
         return None
+    votes.update(filter(None, map(_evident_mark, others)))
+    if votes:
+        return votes.most_common(1)[0][0]
+    either |= {cell[-4] for cell in others if _EITHER.fullmatch(cell)}
     return "," if delimiter == ";" and either == {","} else "."
+
+
+def _evident_mark(cell: str) -> str | None:
+    if _EITHER.fullmatch(cell):
+        return None
+    if grouped := _THOUSANDS.fullmatch(cell):
+        return grouped[2] or {".": ",", ",": "."}.get(grouped[1])
+    return next((mark for mark in ".," if mark in cell), None) if _NUMBER.fullmatch(cell) else None
 
 
 def number(cell: str, mark: str | None) -> float:
@@ -78,11 +78,15 @@ def number(cell: str, mark: str | None) -> float:
 
 def text(cell: str) -> str:
     """A name as it was typed: without padding, with composed accents, and without a protecting apostrophe."""
+    if cell.isascii() and cell.isalnum():
+        return cell
     return original_text(unicodedata.normalize("NFC", cell.replace("\xa0", " ").strip(" \0\t\n")))
 
 
 def lab_value(cell: str, mark: str | None) -> str:
     """A named column's cell: "" where it is missing, and a number with a decimal point."""
+    if mark == "." and cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return cell
     cell = text(cell)
     if is_missing(cell):
         return ""

@@ -1,11 +1,11 @@
 """A table with a spectrum a column, such as the two columns that most instruments export."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from spectredge.arrays import Array
+from spectredge.errors import InputError
 from spectredge.formats import limits
 from spectredge.formats.tables import cells, headings
 from spectredge.formats.tables.body import Body
@@ -33,14 +33,14 @@ def read_columns(head: Head, layout: InColumns) -> Spectra:
     below: list[Record] = []
     positions, blocks = [], []
     for lines, named, values in body.blocks(_channel_rows(head, layout.first, below)):
-        positions += [
-            _position(head, row[-1], line, body.mark) for line, row in zip(lines, named, strict=True)
-        ]
+        positions.append(_positions(head, [row[-1] for row in named], lines))
         blocks.append(values)
     table = np.concatenate(blocks).T
     del blocks
     source.check_size(*table.shape, first_line)
-    axis, label, kept = _axis_and_spectra(head, np.array(positions), table, header[start - 1 :], first_line)
+    axis, label, kept = _axis_and_spectra(
+        head, np.concatenate(positions), table, header[start - 1 :], first_line
+    )
     order = channel_order(source, axis, first_line)
 
     details = {"format": "table, a spectrum a column"}
@@ -91,7 +91,7 @@ def _check_row_above(head: Head, first: int, header_index: int | None, header: l
     if (cells.is_broken_position(corner) and (corner or not is_header)) or (
         lone_spectrum and header_index is not None and not is_header
     ):
-        _position(head, corner, head.records.head[first - 1][0], ".")
+        raise _no_position(head, corner, head.records.head[first - 1][0])
 
 
 def _lab_rows_above(head: Head, header_index: int, first: int, width: int) -> list[Record]:
@@ -119,16 +119,18 @@ def _channel_rows(head: Head, first: int, below: list[Record]) -> Iterator[Recor
             yield record
 
 
-def _position(head: Head, cell: str, line: int, mark: str | None) -> float:
-    position = axis_position(cell.strip())
-    if position is None:
-        try:
-            position = cells.number(cell, mark)
-        except ValueError:
-            position = math.nan
-    if math.isnan(position):
-        raise head.records.source.error(f"{cells.shorten(cell)} is not a position on the axis", line)
-    return position
+def _positions(head: Head, column: list[str], lines: list[int]) -> Array:
+    try:
+        positions = np.array(column, float)
+    except ValueError:  # with units or decimal commas; None becomes NaN
+        positions = np.array([axis_position(cell.strip()) for cell in column], float)
+    for row in np.flatnonzero(~np.isfinite(positions)):
+        raise _no_position(head, column[row], lines[row])
+    return positions
+
+
+def _no_position(head: Head, cell: str, line: int) -> InputError:
+    return head.records.source.error(f"{cells.shorten(cell)} is not a position on the axis", line)
 
 
 def _axis_and_spectra(

@@ -156,32 +156,33 @@ def _column_of_positions(head: Head) -> InColumns | None:
 
 
 def _choose(head: Head, rows: InRows, columns: InColumns) -> InRows | InColumns:
-    """Both the header and the first column count upwards: one is the axis, the other numbers the samples."""
+    """Both the header and the first column count along: one is the axis, the other numbers the samples."""
     assert rows.channels is not None
-    header_index = rows.first - 1
+    header_index, across, down = rows.first - 1, rows.channels.positions, columns.positions
     corner = head.corner(header_index)
-    if columns.first <= header_index:
-        if rows.channels.start == head.margin and columns.first == header_index:  # no corner at all
-            return columns if is_even(columns.positions) and not is_even(rows.channels.positions) else rows
-        return columns if columns.first < header_index and is_even(columns.positions) else rows
-    samples_down = is_serial(columns.positions)
-    samples_across = is_serial(rows.channels.positions) or not is_monotonic(rows.channels.positions)
-    samples_across = samples_across or rows.channels.start > head.margin + 1
-    if rows.channels.unit or (samples_down and not samples_across):
-        return rows
-    if names_axis(corner):
+    if rows.channels.stop > head.width and len(across) < _SHORTEST_BARE_SPECTRUM:  # "Range, 850, 1048"
         return columns
+    if columns.first <= header_index:  # the corner is a number too
+        return columns if is_even(down) and (columns.first < header_index or not is_even(across)) else rows
+    if rows.channels.unit:
+        return rows
+
+    samples_down = is_serial(down)
+    samples_across = is_serial(across) or not is_monotonic(across) or rows.channels.start > head.margin + 1
     table = head.numbers(columns.first)
-    down, across = _roughness(table), _roughness(table.T)
-    named_rows = columns.first > rows.first
-    if samples_across and ((not samples_down and down < across) or (named_rows and 3 * down < across)):
+    rough_down, rough_across = _roughness(table), _roughness(table.T)
+    clearly_down, clearly_across = 3 * rough_down < rough_across, 3 * rough_across < rough_down
+    lab_rows = columns.first > rows.first
+    if names_axis(corner):
+        return rows if samples_down and not samples_across and rough_across < rough_down else columns
+    if samples_across and not samples_down and is_even(down):
+        return columns if lab_rows or rows.channels.only_numbered or rough_down < rough_across else rows
+    if samples_across and clearly_down and (lab_rows or id_rank(corner) == np.inf):
         return columns
-    if samples_across and not samples_down and (named_rows or rows.channels.prefix):
-        return columns
-    if id_rank(corner) < np.inf or 3 * across < down:
+    if id_rank(corner) < np.inf or clearly_across:
         return rows
-    if 3 * down < across:
-        return columns
+    if samples_down and not samples_across and (down[0] in (0, 1) or not clearly_down):
+        return rows
     raise head.records.source.error(
         "the table is ambiguous, as both its first row and its first column could be the axis; "
         "head the first column 'id' for spectra in rows, or 'wavelength' or 'channel' for spectra in columns",

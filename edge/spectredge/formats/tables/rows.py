@@ -135,7 +135,7 @@ def _check_unbroken(head: Head, first: int, header: list[str], channels: heading
         column
         for column in (channels.start - 1, channels.stop)
         if head.margin < column < min(len(header), len(row))
-        and cells.is_broken_position(header[column])
+        and (cells.is_broken_position(header[column]) or _continues(header[column], channels.positions))
         and cells.is_number(row[column])
     ]
     for others, neighbour in (
@@ -153,6 +153,13 @@ def _check_unbroken(head: Head, first: int, header: list[str], channels: heading
             "but has no position; correct or move it",
             head.records.head[first - 1][0],
         )
+
+
+def _continues(heading: str, positions: Array) -> bool:
+    """Whether the heading holds the position just before or after the axis, only in another style."""
+    parsed = headings.position(heading)
+    ends = 2 * positions[[0, -1]] - positions[[1, -2]]
+    return parsed is not None and len(positions) > 3 and bool(np.isclose(parsed[0], ends).any())
 
 
 def _read_bare(head: Head, layout: InRows) -> Iterator[Spectra]:
