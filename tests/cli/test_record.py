@@ -33,7 +33,7 @@ def test_samples_are_added_with_their_lab_values(record, name):
     assert "Saved 1 spectrum" in record("-o", name, "-n", 1, "--sample", "B")
     recorded = read_spectra(name)
     assert np.array_equal(recorded.values, SPECTRA[[0, 1, 0]])
-    assert recorded.ids == recorded.text("group") == ["=A1, lean", "=A1, lean", "B"]
+    assert recorded.ids == ["=A1, lean", "=A1, lean", "B"]
     assert (recorded.text("fat"), recorded.unit) == (["12.3", "12.3", ""], "nm")
 
 
@@ -73,7 +73,7 @@ def test_saturated_spectra_stay_out_of_a_calibration(record):
     ("arguments", "query", "message"),
     [
         (["-o", "in.csv"], "", "read by the source itself"),
-        (["-o", "out.csv"], "range=400,420", "no plain table of 11 channels"),
+        (["-o", "out.csv"], "range=440,460", "do not end in the source's 10 channels"),
         (["-o", "out.csv"], "unit=eV", "axis_unit 'nm' but the source gives 'eV'"),
         (["-o", "out.csv"], "reference=in.csv", "quantity '' but the source gives 'absorbance'"),
         (["-o", "out.csv", "--set", "fat=1"], "", "no column 'fat'"),

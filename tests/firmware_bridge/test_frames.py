@@ -1,8 +1,10 @@
+import re
 import struct
 import threading
 import tracemalloc
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,3 +177,11 @@ def test_a_port_has_one_reader_and_a_file_is_no_port(board):
         source_from_url(f"frames:{board.name}").open()
     with pytest.raises(InputError, match="replay:FILE"):
         source_from_url(f"frames:{__file__}").open()
+
+
+def test_the_manuals_example_is_what_its_table_says():
+    manual = (Path(__file__).parents[2] / "docs" / "instruments.md").read_text(encoding="utf-8")
+    printed = bytes.fromhex(re.search(r"^00( [0-9A-F]{2})+$", manual, re.MULTILINE)[0])
+    body = struct.pack("<BBHIII3H", 1, 1, 3, 7, 10000, 970, 1, 2, 1000)
+    assert naive_decode(printed[1:-1]) == body + struct.pack("<I", zlib.crc32(body))
+    assert encode(np.array([1, 2, 1000], "u2"), 7, 10000, 970) == printed

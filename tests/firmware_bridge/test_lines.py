@@ -91,7 +91,7 @@ def test_the_c12880ma_sketch_with_a_real_units_polynomial(board):
 
 @pytest.fixture
 def microspec(board):
-    """Answers SPEC.READ? with the number of that request, except for the first, sent while it was starting."""
+    """Answers SPEC.READ? with the number of that request, but is still starting when the first comes."""
     heard = []
 
     def serve():

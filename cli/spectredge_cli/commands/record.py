@@ -15,7 +15,7 @@ import click
     "-o", "--output", type=click.Path(path_type=Path), help="The table; one that exists is added to."
 )
 @click.option("-n", "--count", type=click.IntRange(min=1), help="Spectra to take.  [default: until Ctrl-C]")
-@click.option("--sample", metavar="NAME", help="The id of these spectra, which are then one group.")
+@click.option("--sample", metavar="NAME", help="The id of these spectra, which makes them replicates.")
 @click.option(
     "--ask", is_flag=True, help="Ask for one sample's name after another; take --count (1) of each."
 )

@@ -161,7 +161,7 @@ def _connect(serial: str | None) -> Any:
     if BackendConfig.requested != "pyseabreeze":
         seabreeze.use("pyseabreeze")
     try:
-        handles = list(USBTransport.list_devices(**BackendConfig.api_kwargs))
+        handles: list[Any] = list(USBTransport.list_devices(**BackendConfig.api_kwargs))
     except RuntimeError:
         raise InputError("ocean: needs the system's libusb: apt install libusb-1.0-0") from None
     for handle in handles:
@@ -190,7 +190,8 @@ def _connect(serial: str | None) -> Any:
         raise OSError("; ".join([f"no Ocean spectrometer {serial or 'is free'} on USB", *seen, *troubles]))
     try:
         chosen.pyusb_device.reset()  # clears whatever a failed read has left in it
-        return Spectrometer(SeaBreezeDevice(chosen))
+        unit: Any = SeaBreezeDevice(chosen)
+        return Spectrometer(unit)
     except (USBTransportDeviceInUse, USBTransportError, SeaBreezeError, ValueError) as error:
         raise OSError(f"the spectrometer does not open: {error}") from None
 

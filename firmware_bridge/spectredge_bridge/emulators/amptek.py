@@ -63,9 +63,8 @@ class Device:
             self._since = now if self._counted_s < self._preset_s else None
 
     def _counts(self) -> Array:
-        return (
-            self._spectra[self._row % len(self._spectra)] * min(self._counted_s / self._preset_s, 1)
-        ).astype(int)
+        spectrum: Array = self._spectra[self._row % len(self._spectra)]
+        return (spectrum * min(self._counted_s / self._preset_s, 1)).astype(int)
 
     def _status(self) -> Status:
         events = int(self._counts().sum()) % (1 << 32)

@@ -45,25 +45,23 @@ class Recorder:
         self._table.sync()
 
     def record(self, count: int | None = None, sample: str | None = None) -> Iterator[None]:
-        """Take `count` spectra from now on, yielding after each. Those of one `sample` share a group."""
-        labels = {"group": sample, **self._labels} if sample else self._labels
-        self._table.require(list(labels))
+        """Take `count` spectra from now on, yielding after each. `sample` is the id of them all."""
         self._link.discard()
         for taken, reading in enumerate(self._readings, 1):
-            self._keep(reading, sample or reading.id or str(self._table.rows + 1), labels)
+            self._keep(reading, sample or reading.id or str(self._table.rows + 1))
             yield
             if taken == count:
                 self._table.sync()
                 return
         self.has_ended = True
 
-    def _keep(self, reading: Reading, name: str, labels: dict[str, str]) -> None:
+    def _keep(self, reading: Reading, name: str) -> None:
         details = {key: str(value) for key, value in reading.details.items() if key != "frame"}
         if reading.saturated:
             self._leave_out(name, "it is saturated; shorten the exposure or dim the light")
             return
         try:
-            self._table.append(name, {**labels, "time": utc_now(), **details, **labels}, reading)
+            self._table.append(name, {**self._labels, "time": utc_now(), **details, **self._labels}, reading)
         except InputError as error:
             if not self.saved:
                 raise

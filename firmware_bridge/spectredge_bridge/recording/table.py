@@ -9,7 +9,7 @@ from pathlib import Path
 from spectredge.errors import InputError
 from spectredge.formats.writing import UNIT_COLUMN, TableWriter, original_text, write_table
 from spectredge.live.source import Reading
-from spectredge.spectra import Spectra
+from spectredge.spectra import NUMBER, Spectra
 
 
 class GrowingTable:
@@ -35,7 +35,9 @@ class GrowingTable:
                 raise InputError(
                     f"{self.path} has {column} {old!r} but the source gives {new!r}; record into a new file"
                 )
-        named = self._headings[1 : -len(reading.values)]
+        named = [
+            column for column in self._headings[1 : -len(reading.values)] if not NUMBER.fullmatch(column)
+        ]
         row = _row(
             name, {column: cells.get(column, "") for column in named if column != UNIT_COLUMN}, reading
         )
@@ -44,8 +46,8 @@ class GrowingTable:
         header, _, line = text.getvalue().partition("\n")
         if header != self._matching_header and _cells(header) != self._headings:
             raise InputError(
-                f"{self.path} is no plain table of {row.describe().partition(', ')[2]}, so nothing can be "
-                "added to it; record into a new file"
+                f"the headings of {self.path} do not end in the source's {row.describe().partition(', ')[2]}, "
+                "as record writes them; record into a new file (train reads several)"
             )
         self._write(self._separator + line)
         self.rows, self._separator, self._matching_header = self.rows + 1, "", header
@@ -62,7 +64,10 @@ class GrowingTable:
             last = header = stream.readline()
             self._headings, self.rows = _cells(header), 0
             if self._headings[:1] != ["id"]:
-                raise InputError(f"{self.path} exists and is no recording to add to; choose another name")
+                raise InputError(
+                    f"{self.path} exists and is no recording to add to, whose first line starts with "
+                    "id and a comma; record into a new file (train reads several)"
+                )
             for last in stream:
                 if last.strip(", \r\n"):
                     self._first_row = self._first_row or dict(zip(self._headings, _cells(last), strict=False))

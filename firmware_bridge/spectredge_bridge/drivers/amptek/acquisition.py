@@ -110,7 +110,7 @@ class Amptek(Source):
         return Status.decode((yield from self._dialogue.ask(Request.STATUS)))
 
     def _spectrum(self) -> Waiting[tuple[Array, Status]]:
-        copies = set()
+        copies: set[bytes] = set()
         for _ in range(_COPIES):
             payload = yield from self._dialogue.ask(Request.SPECTRUM_AND_STATUS)
             counts = payload[: -wire.STATUS_SIZE]
