@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from spectredge.arrays import Array
@@ -14,7 +14,7 @@ from spectredge_trainer.models.base import Classifier, Method, Regressor
 from spectredge_trainer.models.nonextensive.nets import Nets
 from spectredge_trainer.models.nonextensive.schemes import SCHEMES, HybridRule
 from spectredge_trainer.models.nonextensive.search import held_out_rows, input_map, smallest_as_good
-from spectredge_trainer.models.nonextensive.training import Rule, train
+from spectredge_trainer.models.nonextensive.training import Trained, train
 
 PAPER_SIZES = range(1, 31)
 
@@ -66,48 +66,44 @@ class _NonextensiveMLP(Method):
             raise InputError(f"q must be at least 0 and below {limit} for {self.scheme}; got {self.q!r}")
         return sizes.astype(int), qs.astype(float)
 
-    def _rule(self, q: Array, weights: Array, generator: np.random.Generator) -> Rule:
-        return HybridRule(SCHEMES[self.scheme], q, weights, generator)
-
     def _learn(self, X: Array, Y: Array, samples: Array) -> Array | None:
         sizes, qs = self._grid()
         generator = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        logistic = is_classifier(self)
-        held_out = held_out_rows(samples, Y.argmax(axis=1) if logistic else Y[:, 0], self.trials, generator)
+        held_out = held_out_rows(samples, Y, self.trials, generator)
 
         self.mean_ = X.mean(axis=0)
         projection = input_map(X - self.mean_)
-        offset, scale = (0.0, 1.0) if logistic else (Y.mean(axis=0), Y.std(axis=0))
-        inputs = np.column_stack([(X - self.mean_) @ projection, np.ones(len(X))])
+        offset, scale = Y.mean(axis=0), Y.std(axis=0)
         targets = (Y - offset) / np.where(scale > 0, scale, 1)
-        # Only the gradient's sign is used, so single precision loses nothing.
-        nets = Nets(inputs.astype(np.float32), targets.T.astype(np.float32, order="C"), logistic, sizes[-1])
-        weights = self._search(nets, sizes, qs, held_out, generator)
+        nets = Nets.on((X - self.mean_) @ projection, targets, sizes[-1])
+        trials = self._search(nets, sizes, qs, held_out, generator)
 
-        scores = nets.scores(weights)
-        kept = weights if self.average else weights[[nets.mean_errors(scores).argmin()]]
+        kept = trials.weights if self.average else trials.weights[[trials.errors.argmin()]]
         hidden, output, bias = nets.merged(kept, self.units_)
         self.hidden_weights_, self.hidden_bias_ = projection @ hidden[:-1], hidden[-1]
         self.output_weights_, self.output_bias_ = output * scale, bias * scale + offset
-        if not held_out.any(axis=0).all():
+
+        # Stopping flatters a trial on its held-out rows, and the mean of the trials makes that good.
+        if not (self.average and held_out.any(axis=0).all()):
             return None
-        return np.asarray(scores[held_out.argmax(axis=0), :, np.arange(len(X))] * scale + offset, float)
+        left_out = nets.scores(trials.weights)[held_out.argmax(axis=0), :, np.arange(len(X))]
+        return np.asarray(left_out * scale + offset)
 
     def _search(
         self, nets: Nets, sizes: Array, qs: Array, held_out: Array, generator: np.random.Generator
-    ) -> Array:
+    ) -> Trained:
         """Train every size, q and trial in one batch, and return the trials of the chosen size and q."""
         shape = (len(sizes), len(qs), self.trials)
         size_of, q_of, trial_of = np.indices(shape).reshape(3, -1)
         start = nets.start(sizes[size_of], generator)
-        rule = self._rule(qs[q_of], start, generator)
+        rule = HybridRule(SCHEMES[self.scheme], qs[q_of], start, generator)
         trained = train(nets, start, sizes[size_of], held_out[trial_of], rule, self.max_epochs, self.patience)
 
         self.validation_errors_ = trained.errors.reshape(shape)
         size, q = smallest_as_good(self.validation_errors_)
         chosen = (size_of == size) & (q_of == q)
         self.units_, self.q_, self.epochs_ = int(sizes[size]), float(qs[q]), trained.epochs[chosen]
-        return np.asarray(trained.weights[chosen])
+        return Trained(trained.weights[chosen], trained.errors[chosen], self.epochs_)
 
     def _scores(self, X: Array) -> Array:
         hidden = np.tanh((X - self.mean_) @ self.hidden_weights_ + self.hidden_bias_)
@@ -127,7 +123,9 @@ class NonextensiveRegressor(_NonextensiveMLP, Regressor):
 
 
 class NonextensiveClassifier(_NonextensiveMLP, Classifier):
-    """One tanh layer and a logistic output for each class, trained by HTS or AHTS.
+    """The regressor on a 0/1 column for each class, with probabilities calibrated on left-out rows."""
 
-    Probabilities are calibrated on the held-out rows. The fitted attributes are the regressor's.
-    """
+    def _cross_validate(self, X: Array, Y: Array, samples: Array) -> Array:
+        """Only at the chosen size and q, rather than searching again in every fold."""
+        chosen = clone(self).set_params(units=self.units_, q=self.q_)
+        return Classifier._cross_validate(chosen, X, Y, samples)

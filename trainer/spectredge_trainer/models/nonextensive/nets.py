@@ -1,9 +1,8 @@
-"""Many nets of one tanh layer, evaluated together on the same rows."""
+"""Many nets of one tanh layer and linear outputs, evaluated together on the same rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from spectredge.arrays import Array
 
@@ -20,8 +19,13 @@ class Nets:
 
     inputs: Array  # [rows, features + 1], the last column all ones
     targets: Array  # [outputs, rows]
-    logistic: bool
     widest: int
+
+    @classmethod
+    def on(cls, X: Array, Y: Array, widest: int) -> "Nets":
+        """Nets that map X [rows, features] to Y [rows, outputs]. Steps by sign need only single precision."""
+        inputs = np.column_stack([X, np.ones(len(X))])
+        return cls(inputs.astype(np.float32), Y.T.astype(np.float32, order="C"), widest)
 
     def layers(self, weights: Array) -> tuple[Array, Array, Array]:
         """Hidden [nets, units, features + 1], output [nets, outputs, units], bias [nets, outputs, 1]."""
@@ -45,15 +49,9 @@ class Nets:
         return weights
 
     def scores(self, weights: Array) -> Array:
-        """[nets, outputs, rows], before the logistic function."""
+        """[nets, outputs, rows]."""
         layers = zip(*self.layers(weights), strict=True)
         return np.array([output @ np.tanh(hidden @ self.inputs.T) + bias for hidden, output, bias in layers])
-
-    def mean_errors(self, scores: Array) -> Array:
-        """Each net's mean squared error over all rows."""
-        return np.asarray(
-            np.square((expit(scores) if self.logistic else scores) - self.targets).mean(axis=(1, 2))
-        )
 
     def merged(self, weights: Array, units: int) -> tuple[Array, Array, Array]:
         """The mean of equal-sized nets as one net: [features + 1, units], [units, outputs], [outputs]."""
@@ -79,15 +77,10 @@ class Nets:
             width = units[block].max()
             active = hidden[block, :width] @ self.inputs.T
             np.tanh(active, out=active)
-            value = output[block, :, :width] @ active + bias[block]
-            if self.logistic:
-                value = expit(value)
-            residual = value - self.targets
+            residual = output[block, :, :width] @ active + bias[block] - self.targets
             errors[block] = np.square(residual).sum(axis=1) / outputs
 
             delta = residual * (shares[block, None] * (2 / outputs))
-            if self.logistic:
-                delta *= value * (1 - value)
             d_bias[block] = delta.sum(axis=2, keepdims=True)
             d_output[block, :, :width] = delta @ active.swapaxes(1, 2)
             slope = np.subtract(1, np.square(active, out=active), out=active)

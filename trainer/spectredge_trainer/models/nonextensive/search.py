@@ -7,6 +7,8 @@ from spectredge_export.folds import make_folds
 
 # A direction with less than this share of the largest deviation is rounding error.
 _RESOLUTION = 1e-6
+# The paper counts a net as finished below this mean squared error, so gains far below it buy no units.
+_GOAL = 1e-5
 
 
 def input_map(centred: Array) -> Array:
@@ -22,8 +24,9 @@ def input_map(centred: Array) -> Array:
     return np.asarray(axes[real].T / np.sqrt(deviations[real] * deviations.sum()))
 
 
-def held_out_rows(samples: Array, order: Array, trials: int, generator: np.random.Generator) -> Array:
-    """[trials, rows]: each trial stops on one fold of a repeated cross-validation, stratified by `order`."""
+def held_out_rows(samples: Array, Y: Array, trials: int, generator: np.random.Generator) -> Array:
+    """[trials, rows]: each trial stops on one fold of a repeated cross-validation, stratified by `Y`."""
+    order = np.unique(Y, axis=0, return_inverse=True)[1].ravel()
     folds: list[Array] = []
     while len(folds) < trials:
         folds += [left_out for _, left_out in make_folds(samples, order, int(generator.integers(2**31)))]
@@ -32,7 +35,7 @@ def held_out_rows(samples: Array, order: Array, trials: int, generator: np.rando
 
 def smallest_as_good(errors: Array) -> tuple[int, int]:
     """Indices into errors [sizes, q, trials]: the first size within a standard error of the best."""
-    logs = np.log(errors + 1e-12)
+    logs = np.log(errors + _GOAL)
     means = logs.mean(axis=2)
     # Every candidate meets the same folds, so a fold's difficulty is no part of the error of a comparison.
     scatter = logs - means[..., None] - (logs.mean(axis=(0, 1)) - logs.mean())
