@@ -84,3 +84,25 @@ def oldest_python():
         (site / "checkout.pth").write_text("\n".join(map(str, SOURCES)))
 
     return cached("oldest", build, requirements) / "bin" / "python"
+
+
+def build_wheel(folder):
+    """This checkout's wheel, as the build backend makes it."""
+    run(sys.executable, "-m", "uv", "--quiet", "build", "--wheel", "--out-dir", folder, ROOT)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def disk_bytes(python):
+    """What the packages of that Python's environment take, with their bytecode."""
+    (site,) = python.parents[1].glob("lib/*/site-packages")
+    return sum(path.stat().st_blocks * 512 for path in site.rglob("*"))
+
+
+def peak_memory_bytes(*command):
+    """The command's largest resident size. A small Python starts it, as a child inherits its parent's peak."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(run(sys.executable, "-S", "-c", script, *command))

@@ -4,6 +4,7 @@ It shows whether results are right on a board's processor. Its timings say nothi
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.environments import SOURCES, cached, plain_requirements, run
 
@@ -26,7 +28,6 @@ PROCESSORS = {
         f"{_ARMV8} aes pmull sha1 sha2 atomics fphp asimdhp asimdrdm lrcpc dcpop asimddp",
     ),
 }
-CORES = 4
 
 
 def chosen_processors():
@@ -44,10 +45,10 @@ class Board:
     version: str
 
     @classmethod
-    def build(cls, folder, processor, cores_online=CORES):
+    def build(cls, folder, processor, cores_offline=()):
         system = _debian_system()
         (real,) = (system / "usr/bin").glob("python3.*[0-9]")
-        _describe_processor(folder, processor, cores_online)
+        _describe_processor(folder, processor, cores_offline)
         (folder / "usr/bin").mkdir(parents=True)
         for shared in ("lib", "usr/lib"):
             (folder / shared).symlink_to(
@@ -57,7 +58,7 @@ class Board:
         qemu = shlex.join([str(_qemu()), "-cpu", processor, "-L", str(folder)])
         python = folder / "usr/bin" / real.name
         python.write_text(
-            "#!/bin/sh\n"
+            "#!/bin/sh\nulimit -c 0\n"
             "unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE PYTHONDONTWRITEBYTECODE\n"
             f'exec {qemu} -0 "$0" {shlex.quote(str(real))} "$@"\n'
         )
@@ -71,20 +72,22 @@ class Board:
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": path})
 
 
-def _describe_processor(folder, processor, cores_online):
+def _describe_processor(folder, processor, cores_offline):
     """onnxruntime chooses its kernels from these files, and crashes on an x86 host's."""
     part, features = PROCESSORS[processor]
     cpu = folder / "sys/devices/system/cpu"
     cpu.mkdir(parents=True)
     # sched_getcpu() gives the host's numbers, so the board has at least as many cores.
-    cores = max(CORES, os.cpu_count())
-    online = cores if cores_online == CORES else cores_online
-    for name, count in {"possible": cores, "present": cores, "online": online}.items():
-        (cpu / name).write_text(f"0-{count - 1}\n")
+    cores = max(4, os.cpu_count())
+    online = [core for core in range(cores) if core not in cores_offline]
+    for name in ("possible", "present", "online"):
+        (cpu / name).write_text(f"0-{cores - 1}\n")
+    if cores_offline:
+        (cpu / "online").write_text(",".join(map(str, online)) + "\n")
     fields = {"Features": features, "CPU implementer": "0x41", "CPU architecture": 8, "CPU part": part}
     core = "".join(f"{name}\t: {value}\n" for name, value in fields.items())
     (folder / "proc").mkdir()
-    (folder / "proc/cpuinfo").write_text("".join(f"processor\t: {n}\n{core}\n" for n in range(online)))
+    (folder / "proc/cpuinfo").write_text("".join(f"processor\t: {n}\n{core}\n" for n in online))
 
 
 def _debian_system():
@@ -130,7 +133,9 @@ def _unpack_debian_packages(folder, architecture, *packages):
 
 
 def _site(version, pins):
-    requirements = [*plain_requirements(), *pins]
+    # A pin takes the place of our own requirement, which may exclude it.
+    pinned = {Requirement(pin).name for pin in pins}
+    requirements = [*pins, *(line for line in plain_requirements() if Requirement(line).name not in pinned)]
 
     def build(folder):
         platform = ("--python-version", version, "--python-platform", "aarch64-manylinux_2_35")
@@ -138,7 +143,7 @@ def _site(version, pins):
         run(*uv, "--only-binary", ":all:", *platform, "--target", folder, *requirements)
         _compile(folder / "numpy", version)
 
-    return cached("-".join(["arm-site", *pins]), build, version, requirements)
+    return cached(re.sub(r"[^\w.]+", "-", " ".join(["arm-site", *pins])), build, version, requirements)
 
 
 def _compile(folder, version):

@@ -51,7 +51,7 @@ class Machine:
         if self.aborts_with_cores_offline and self.cores_online != self.cores_present:
             cure = ["onnxruntime>=1.27"] if sys.version_info >= (3, 11) else SURVIVES_OFFLINE_CORES
             return (
-                f"{name} aborts while cores are offline (online: {self.cores_online} of "
+                f"{name} can abort while cores are offline (online: {self.cores_online} of "
                 f"{self.cores_present}); choose a power mode with all cores (nvpmodel, on a Jetson), "
                 f"or run {_pip(*cure)}"
             )

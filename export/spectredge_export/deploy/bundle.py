@@ -95,7 +95,7 @@ def _add_checksums(folder: Path) -> None:
 
 def _for_systemd(url: str) -> str:
     """`url`, if it can stand between quotes in an environment file and holds no secret."""
-    if re.match(r"\w+://[^/@]*:[^/]*@", url):
+    if re.match(r"\w+://[^=]*:.*@", url):
         raise InputError(
             "a URL holds a password, which would lie open in the archive; leave it out, and set "
             "SPECTREDGE_MQTT_PASSWORD in /etc/spectredge.env on the board"
