@@ -28,7 +28,7 @@ def holds_all_parts(model: Model, file: Path) -> bool:
     except (InputError, OSError):  # reported when its sample's turn comes
         return False
     if block.axis is None or model.axis is None:
-        return block.values.shape[1] == model.manifest.channels
+        return len(block.values.T) == model.manifest.channels
     return count_parts(block.axis) > 1
 
 

@@ -22,11 +22,14 @@ _HEAD_BYTES = 8192
 _DEFLATE_RATIO = 1032  # the most that gzip can pack
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x10-\x19\x1c-\x1f]")
 
-# Bytes that are not UTF-8 come from Windows. Guessing among more code pages misreads short Western names.
-codecs.register_error(
-    "spectredge.cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 come from Windows. Guessing among code pages misreads short Western names."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("spectredge.cp1252", _as_windows_text)
 
 
 class NoSpectraError(InputError):

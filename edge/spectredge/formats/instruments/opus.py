@@ -73,7 +73,7 @@ def _check_directory(source: Source) -> None:
 
 def _check_block(source: Source, data: Any, values: Array) -> None:
     block, parameters = data.block, data.params
-    source.check_size(*values.shape, offset=block.start)
+    source.check_size(len(values), values.shape[1], offset=block.start)
     if dict(parameters.items()).get("dpf", 1) != 1:
         raise source.error(
             "the block holds integers, which cannot be read; export it as JCAMP-DX", offset=block.start

@@ -55,7 +55,7 @@ def _calibration(text: Text, sections: dict[str, list[Record]]) -> Array | list[
         if _calibrates(terms):
             return [term * _KEV_PER_UNIT.get(unit, 1) for term in terms]
     if (rows := sections.get("$ENER_FIT:")) is not None:
-        terms = text.series(rows[:1]).tolist()
+        terms = list(text.series(rows[:1]))
         if len(terms) < 2 or (rows[0][0] == text.last_line and not text.source.ends_in_newline):
             raise text.cut_short("the whole of $ENER_FIT:")
         if _calibrates(terms):

@@ -37,7 +37,7 @@ def read_columns(head: Head, layout: InColumns) -> Spectra:
         blocks.append(values)
     table = np.concatenate(blocks).T
     del blocks
-    source.check_size(*table.shape, first_line)
+    source.check_size(len(table), table.shape[1], first_line)
     axis, label, kept = _axis_and_spectra(
         head, np.concatenate(positions), table, header[start - 1 :], first_line
     )
@@ -137,7 +137,8 @@ def _axis_and_spectra(
     head: Head, first_column: Array, table: Array, header: list[str], line: int
 ) -> tuple[Array, str, list[int]]:
     """The axis, its heading and the rows of `table` that are spectra. Exports often give the axis twice."""
-    axis, label, kept = first_column, header[0], []
+    axis, label = first_column, header[0]
+    kept: list[int] = []
     for row, heading in enumerate(header[1:]):
         column = table[row]
         if len(table) == 1 and label and not names_axis(label) and axis_unit(heading) and _is_axis(column):

@@ -63,7 +63,7 @@ def position(heading: str) -> tuple[float, str, str] | None:
 def channel_runs(header: Sequence[str]) -> list[Channels]:
     """Each run of neighbouring headings that are positions written in one style, the longest first."""
     runs, start = [], 0
-    for style, group in groupby(map(position, header), lambda parsed: parsed and parsed[1:]):
+    for style, group in groupby(map(position, header), _style):
         members = list(group)
         if style:
             positions = np.array([member[0] for member in members if member])
@@ -71,6 +71,10 @@ def channel_runs(header: Sequence[str]) -> list[Channels]:
             runs.append(Channels(start, start + len(members), positions, style[0], unit))
         start += len(members)
     return sorted(runs, key=lambda run: run.start - run.stop)
+
+
+def _style(parsed: tuple[float, str, str] | None) -> tuple[str, str] | None:
+    return parsed[1:] if parsed else None
 
 
 def is_monotonic(positions: Array) -> bool:
