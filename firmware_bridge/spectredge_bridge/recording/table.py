@@ -45,8 +45,9 @@ class GrowingTable:
         TableWriter(text).write(row)
         header, _, line = text.getvalue().partition("\n")
         if header != self._matching_header and _cells(header) != self._headings:
+            channels = row.describe().partition(", ")[2]
             raise InputError(
-                f"the headings of {self.path} do not end in the source's {row.describe().partition(', ')[2]}, "
+                f"the headings of {self.path} do not end in the source's {channels}, "
                 "as record writes them; record into a new file (train reads several)"
             )
         self._write(self._separator + line)
