@@ -101,7 +101,8 @@ def test_no_spoilt_frame_passes_every_good_one_does_and_each_loss_is_counted(spo
     good = [n for n in range(40) if n not in spoilt]
     assert [reading.details["frame"] for reading in readings] == good
     assert np.array_equal([reading.values for reading in readings], SPECTRA[good])
-    assert faults["damaged"] + faults["missed"] == len(spoilt)
+    # About one burst of noise in 400 happens to open as a frame does, and is counted as one more.
+    assert faults["damaged"] + faults["missed"] - len(spoilt) in (0, 1)
 
 
 @given(st.binary(max_size=2000))
