@@ -100,9 +100,10 @@ def disk_bytes(python):
 
 
 def peak_memory_bytes(*command):
-    """The command's largest resident size. A small Python starts it, as a child inherits its parent's peak."""
+    """The command's largest resident size. A small Python starts it: a child inherits its parent's peak."""
     script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     return 1024 * int(run(sys.executable, "-S", "-c", script, *command))

@@ -97,7 +97,8 @@ def specimens(tmp_path_factory):
             "elements": (amounts > 15).astype(int),
         }.get(learns, amounts[:, :2])[known]
         fitted = build().fit(spectra[known], y)
-        export(fitted, folder / f"{kind}.onnx", spectra=spectra[known], y=y, axis=axis, **settings)
+        model = export(fitted, folder / f"{kind}.onnx", spectra=spectra[known], y=y, axis=axis, **settings)
+        assert learns != "precisely" or model.manifest.validation["parity"]["precision"] == "float64"
         fresh = spectra[known.stop :]
         np.save(folder / f"{kind}.npy", np.vstack([fresh, np.r_[np.nan, fresh[0, 1:]], np.ones(CHANNELS)]))
         references[kind] = np.pad(reference_output(fitted, fresh), [(0, 2), (0, 0)], constant_values=np.nan)

@@ -27,7 +27,8 @@ mount -t tmpfs scratch /mnt
 cp -r "$1"/. /mnt
 for folder in etc var usr/local; do
     mkdir -p /mnt/upper/$folder /mnt/work/$folder
-    mount -t overlay scratch -o lowerdir=/$folder,upperdir=/mnt/upper/$folder,workdir=/mnt/work/$folder /$folder
+    layers=lowerdir=/$folder,upperdir=/mnt/upper/$folder,workdir=/mnt/work/$folder
+    mount -t overlay scratch -o $layers /$folder
 done
 mount -t tmpfs -o mode=755 scratch /opt
 mount -t tmpfs -o mode=755 scratch /run

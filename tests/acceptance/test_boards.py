@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 import sys
 import zipfile
@@ -108,7 +107,7 @@ def test_an_installed_package_without_pip_makes_a_jetson_bundle_that_resolves(wh
         cwd=tmp_path,
     )
     shutil.unpack_archive(tmp_path / "j.zip", tmp_path)
-    names = " ".join(os.listdir(tmp_path / "j/wheels"))
+    names = " ".join(path.name for path in tmp_path.glob("j/wheels/*"))
     assert "onnxruntime-1.18.1-cp310-cp310-manylinux" in names and "numpy-1.26.4-cp310" in names
     assert "x86_64" not in names
     # uv, unlike pip, judges markers by the target.

@@ -77,7 +77,8 @@ def _onnxruntime_version() -> str | None:
     spec = find_spec("onnxruntime")
     if spec is None or spec.origin is None:
         return None
-    version = re.search(rb"""__version__ = ["'](\d[^"']*)""", Path(spec.origin).read_bytes())
+    source = Path(spec.origin)  # absent from a frozen application
+    version = source.is_file() and re.search(rb"""__version__ = ["'](\d[^"']*)""", source.read_bytes())
     return version[1].decode() if version else "of unknown version"
 
 

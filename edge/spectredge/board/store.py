@@ -152,10 +152,14 @@ class Store:
 
 
 class Follower:
-    """Holds the model to predict with. With a store, it loads each new version in the background."""
+    """Holds the model to predict with. With a store, it loads each new version in the background.
+
+    `problem` says why the store's current version is not the one being served, and is otherwise None.
+    """
 
     def __init__(self, model: Model, store: Store | None = None) -> None:
         self._model = model
+        self.problem: str | None = None
         self._closed = threading.Event()
         self._thread = store and threading.Thread(target=self._watch, args=[store], name="store", daemon=True)
         if self._thread:
@@ -170,15 +174,14 @@ class Follower:
             self._thread.join()
 
     def _watch(self, store: Store) -> None:
-        complaint, pause = None, POLL_SECONDS
-        while not self._closed.wait(pause):
+        while not self._closed.wait(POLL_SECONDS * (20 if self.problem else 1)):
             try:
                 self._take_up(store)
-                complaint, pause = None, POLL_SECONDS
+                self.problem = None
             except Exception as error:  # whatever is wrong with a new version, the old one goes on serving
-                if str(error) != complaint:
-                    log.warning("still serving model %s: %s", self._model.id, error)
-                complaint, pause = str(error), 20 * POLL_SECONDS
+                earlier, self.problem = self.problem, f"still serving model {self._model.id}: {error}"
+                if self.problem != earlier:
+                    log.warning(self.problem)
 
     def _take_up(self, store: Store) -> None:
         model_id = store.current_id()

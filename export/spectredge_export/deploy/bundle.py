@@ -14,6 +14,7 @@ from pathlib import Path
 from spectredge.board.crashes import SURVIVES_OFFLINE_CORES
 from spectredge.errors import InputError
 from spectredge.model import Model
+from spectredge.outputs import refuse_password
 from spectredge.saving import check_output, replacing
 from spectredge_export.deploy.targets import PREFIX
 from spectredge_export.deploy.wheels import Platform, fetch_wheels, pack_own_wheel
@@ -44,6 +45,8 @@ def bundle(
     """
     path = Path(path)
     check_output(path, [model])
+    for output in outputs:
+        refuse_password(output)
     suffix = next((suffix for suffix in _ARCHIVES if path.name.lower().endswith(suffix)), "")
     name = (path.name[: -len(suffix)] if suffix else "").strip(".") or "spectredge-bundle"
     content = Path(model).read_bytes()
@@ -94,12 +97,7 @@ def _add_checksums(folder: Path) -> None:
 
 
 def _for_systemd(url: str) -> str:
-    """`url`, if it can stand between quotes in an environment file and holds no secret."""
-    if re.match(r"\w+://[^=]*:.*@", url):
-        raise InputError(
-            "a URL holds a password, which would lie open in the archive; leave it out, and set "
-            "SPECTREDGE_MQTT_PASSWORD in /etc/spectredge.env on the board"
-        )
+    """`url`, if it can stand between quotes in an environment file."""
     if special := re.search(r"""["'`$\\\x00-\x1f]""", url):
         raise InputError(
             f"{url!r} cannot go into a service's settings; write {special[0]!r} as %{ord(special[0]):02X}"

@@ -157,10 +157,10 @@ def test_a_follower_keeps_its_model_until_a_suitable_one_comes(
     with closing(follow(store.folder)) as follower:
         store.deploy(make_model(channels=32).read_bytes(), force=True)
         wait_until(lambda: "restart to take up" in caplog.text)
-        assert follower.current().id == a
+        assert follower.current().id == a and "32 channels" in follower.problem
         store.rollback()
         store.deploy(models[b])
-        wait_until(lambda: follower.current().id == b)
+        wait_until(lambda: follower.current().id == b and follower.problem is None)
         (store.folder / "store.json").unlink()
         wait_until(lambda: "holds no deployed model" in caplog.text)
         assert follower.current().id == b

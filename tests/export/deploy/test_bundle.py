@@ -56,7 +56,7 @@ def test_the_wheels_are_those_that_the_board_needs(publish, tmp_path):
     ]:
         publish("solver", version, tag=f"cp39-cp39-manylinux_{tag}")
     fetch_wheels(tmp_path / "wheels", Platform("3.9"), ["driver"])
-    assert sorted(os.listdir(tmp_path / "wheels")) == [
+    assert sorted(path.name for path in tmp_path.glob("wheels/*")) == [
         "backport-1-py3-none-any.whl",
         "driver-1-py3-none-any.whl",
         "solver-2-cp39-cp39-manylinux_2_17_aarch64.whl",

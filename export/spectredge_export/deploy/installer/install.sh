@@ -10,6 +10,7 @@
 # Running it again upgrades. The installed program stays in use until the new one has passed its checks.
 set -eu
 umask 022
+unset PYTHONPATH  # pip would count what lies there as installed, and the service would not find it
 
 fail() { echo "Error: $*" >&2; exit 2; }
 
