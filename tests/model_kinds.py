@@ -90,7 +90,9 @@ class Specimens:
 def specimens(tmp_path_factory):
     folder, references = tmp_path_factory.mktemp("kinds"), {}
     for kind, (build, learns, settings) in _KINDS.items():
-        spectra, amounts, axis = mixtures(100, CHANNELS, noise=1e-5 if learns == "precisely" else 1e-3)
+        # An error this small sets a tolerance that only a float64 graph meets.
+        quality = {"noise": 2e-5, "scatter": 0} if learns == "precisely" else {}
+        spectra, amounts, axis = mixtures(100, CHANNELS, **quality)
         spectra, known = spectra.astype(np.float32).astype(float), slice(70)
         y = {
             "classes": np.array(["lean", "mixed", "fat"])[np.digitize(amounts[:, 0], [12, 18])],
