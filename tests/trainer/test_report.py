@@ -107,6 +107,14 @@ def test_without_a_test_set_the_page_says_so(show, tmp_path):
     assert hashlib.sha256((tmp_path / "report.onnx").read_bytes()).hexdigest() in page.inner_text("#file")
 
 
+def test_rows_that_were_never_left_out_are_not_called_withheld(show):
+    calibration = calibration_of("quantities")
+    calibration.out_of_fold[:50] = np.nan
+    page = show(calibration)
+    assert table(page, ".figures")["fat"]["Compared"] == "30"
+    assert "withheld" not in page.inner_text("#accuracy")
+
+
 def test_calibration_spectra_never_pass_for_a_test_set(show):
     calibration = calibration_of("quantities")
     columns = {"fat": calibration.y[:, 0].astype(str).tolist()}
@@ -152,7 +160,8 @@ def test_elements_in_parts_show_their_training(show):
     assert page.locator(".candidates code").all_inner_texts() == [
         f"pca:{n},elm" for n in (*range(1, 9), 12, 30)
     ]
-    assert page.inner_text("#data") == "Simulated spectra."
+    assert page.inner_text("#basis").startswith("Simulated spectra.")
+    assert page.inner_text(".comparison h3") == "Estimate"
     assert page.inner_text("#suspects dt") == "c3"
 
 

@@ -15,13 +15,14 @@ from spectredge.result import Status
 if TYPE_CHECKING:
     from spectredge_trainer.calibration import Calibration
 
+_CROSS_VALIDATION = "Cross-validation"
 # What a set is called when most of it is calibration spectra, whatever it was given as.
 _FIT = "Fit to calibration spectra"
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`lab` is [spectra, targets] and `predicted` [spectra, outputs]. Cross-validation has no `status`."""
+    """`lab` is [spectra, targets] and `predicted` [spectra, outputs]. Only the file gives a `status`."""
 
     name: str
     explanation: str
@@ -49,16 +50,20 @@ class Comparison:
         )
 
     @classmethod
-    def of_cross_validation(cls, calibration: "Calibration", manifest: Manifest) -> "Comparison":
-        count = len(calibration.ids)
-        lab = np.reshape(calibration.y, (count, -1)).astype(str if manifest.task == "classes" else float)
-        predicted = np.reshape(calibration.out_of_fold, (count, -1))
+    def of_calibration(cls, calibration: "Calibration", manifest: Manifest) -> "Comparison":
+        """Its left-out answers. A simulation or a transfer says in its "Data" detail what they are."""
+        origin = calibration.details.get("Data")
+        lab, predicted = (
+            np.reshape(part, (len(part), -1)) for part in (calibration.y, calibration.out_of_fold)
+        )
+        rows = np.flatnonzero(~np.isnan(predicted).all(axis=1))  # a transfer may judge by its standards alone
+        lab, predicted = lab[rows].astype(str if manifest.task == "classes" else float), predicted[rows]
         figures = compare(manifest, lab, predicted)
         return cls(
-            "Cross-validation",
-            f"Each of the {count:,} calibration spectra, predicted by a model that was fitted without it.",
+            "Estimate" if origin else _CROSS_VALIDATION,
+            origin or "The calibration spectra, each predicted by a model that was fitted without it.",
             manifest,
-            calibration.ids,
+            [calibration.ids[row] for row in rows],
             lab,
             predicted,
             figures,
@@ -67,7 +72,11 @@ class Comparison:
 
     @property
     def is_cross_validation(self) -> bool:
-        return self.status is None
+        return self.name == _CROSS_VALIDATION
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.status is not None
 
     @property
     def is_fit(self) -> bool:
@@ -85,10 +94,10 @@ class Comparison:
     def cells(self, target: str) -> dict[str, str]:
         """A row of figures. A cross-validated error goes by its own name."""
         cells = wording.cells(self.figures[target])
-        if not self.is_cross_validation:
-            return cells
-        names = {"RMSEP": "RMSECV", "SEP": "SECV"}
-        return {names.get(name, name): text for name, text in cells.items() if name != "In interval"}
+        if not self.is_from_file:  # these errors set the intervals, which so cover them by construction
+            cells.pop("In interval", None)
+        names = {"RMSEP": "RMSECV", "SEP": "SECV"} if self.is_cross_validation else {}
+        return {names.get(name, name): text for name, text in cells.items()}
 
     def worst(self, target: str, most: int = 5) -> list[dict[str, str]]:
         """The spectra with the largest errors, or with the most confident wrong verdicts."""

@@ -39,7 +39,7 @@ def write_report(
     backdrop = calibration.spectra[rows].astype(np.float32)
     name = "Calibration" if len(rows) == len(calibration.spectra) else f"{len(rows):,} of the calibration"
     sets = [SpectrumSet(name, "calibration", backdrop, model.predict(backdrop))]
-    comparisons = [Comparison.of_cross_validation(calibration, manifest)]
+    comparisons = [Comparison.of_calibration(calibration, manifest)]
     proof = manifest.validation["parity"]
     checks = [self_test(model), parity_result(proof["share_of_tolerance"], proof["spectra"])]
     if test is not None:

@@ -18,19 +18,20 @@ def target_plots(comparisons: Sequence[Comparison], target: str) -> list[Plot]:
     index = comparisons[0].manifest.targets.index(target)
     if comparisons[0].manifest.task == "elements":
         return [_separation(comparisons[0], index)]
-    points = [marks for comparison in reversed(comparisons) for marks in _points(comparison, index)]
+    points = [marks for comparison in comparisons[1:] for marks in _points(comparison, index, "calibration")]
+    points += _points(comparisons[0], index, "test")
     name = with_unit(target, comparisons[0].manifest)
     return [_against_lab(points, name), _residuals(points, name)]
 
 
-def _points(comparison: Comparison, index: int) -> list[Marks]:
+def _points(comparison: Comparison, index: int, style: str) -> list[Marks]:
     lab, predicted = comparison.lab[:, index], comparison.predicted[:, index]
     paired, flagged = np.isfinite(lab - predicted), comparison.flagged
-    groups = [
-        (paired & ~flagged, "calibration" if comparison.is_cross_validation else "test", comparison.name),
-        (paired & flagged, "flagged", "Flagged"),
+    usual, unusual = paired & ~flagged, paired & flagged
+    return [
+        Marks("points", lab[usual], predicted[usual], style, comparison.name),
+        Marks("points", lab[unusual], predicted[unusual], "flagged", "Flagged"),
     ]
-    return [Marks("points", lab[rows], predicted[rows], style, label) for rows, style, label in groups]
 
 
 def _against_lab(points: list[Marks], name: str) -> Plot:
