@@ -69,9 +69,9 @@ def pack_own_wheel(folder: Path) -> Path:
     for package in PACKAGES:
         root = _folder_of(package)
         for path in sorted(root.rglob("*")):
-            name = path.relative_to(root.parent)
-            if path.is_file() and not any(part == "__pycache__" or part[0] == "." for part in name.parts):
-                members[name.as_posix()] = path.read_bytes()
+            inside = path.relative_to(root.parent)
+            if path.is_file() and not any(part == "__pycache__" or part[0] == "." for part in inside.parts):
+                members[inside.as_posix()] = path.read_bytes()
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         members[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
     members[f"{stem}.dist-info/WHEEL"] = _WHEEL.encode()
