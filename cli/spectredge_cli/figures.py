@@ -1,6 +1,6 @@
 """Print accuracy figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
@@ -40,7 +40,7 @@ def print_checks(model: Model, checks: Sequence[Check]) -> None:
         click.echo(f"{outcome}  {check.name}: {check.finding}")
 
 
-def print_table(rows: Sequence[dict[str, object]]) -> None:
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     if not rows:
         return
     headings = list(dict.fromkeys(heading for row in rows for heading in row))

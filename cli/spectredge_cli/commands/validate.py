@@ -74,7 +74,7 @@ def command(
             require_lab_values(spectra, [target])
         if not reference:
             require_lab_values(spectra, model.manifest.targets)
-        assessment = assess(model, spectra, calibration and calibration.spectra)
+        assessment = assess(model, spectra, calibration.spectra if calibration else None)
         checks += accuracy_checks(assessment, limits)
         if problems:
             checks.append(
@@ -83,7 +83,7 @@ def command(
     if calibration:
         from spectredge_trainer.parity import reference_parity
 
-        checks.insert(1, reference_parity(model, calibration, assessment and assessment.values))
+        checks.insert(1, reference_parity(model, calibration, assessment.values if assessment else None))
 
     passed = all(check.passed for check in checks)
     if page:

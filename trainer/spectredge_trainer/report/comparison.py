@@ -1,7 +1,8 @@
 """Answers beside lab values, with a plain statement of where the answers came from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -103,6 +104,7 @@ class Comparison:
         """The spectra with the largest errors, or with the most confident wrong verdicts."""
         manifest, index = self.manifest, self.manifest.targets.index(target)
         lab, predicted = self.lab[:, index], self.predicted[:, index].astype(float)
+        columns: dict[str, tuple[Array, Callable[[Any], str]]]
         if manifest.task == "quantities":
             badness = np.abs(predicted - lab)
             columns = {"Lab": (lab, "{:.6g}".format), "Predicted": (predicted, "{:.5g}".format)}

@@ -40,7 +40,7 @@ class Scale:
 
     @classmethod
     def around(cls, values: Sequence[Array], margin: float = 0.05, logarithmic: bool = False) -> "Scale":
-        every = np.concatenate([np.ravel(part) for part in values] or [[]]).astype(float)
+        every = np.concatenate([np.empty(0), *map(np.ravel, values)])
         every = every[np.isfinite(every)]
         if logarithmic:
             every = np.log10(every[every > 0])
@@ -60,7 +60,8 @@ class Scale:
         values = np.asarray(values, dtype=float)
         if self.logarithmic:
             values = np.log10(np.maximum(values, 10.0**self.low))
-        return (values - self.low) / (self.high - self.low)
+        shares: Array = (values - self.low) / (self.high - self.low)
+        return shares
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, each as its share of the scale and its text."""
@@ -139,7 +140,7 @@ def _envelope(points: Array) -> Array:
     runs = np.pad(points[:, 1], (0, -len(points) % run), "edge").reshape(-1, run)
     starts = run * np.arange(len(runs))
     kept = np.concatenate([starts + runs.argmin(axis=1), starts + runs.argmax(axis=1), [0, len(points) - 1]])
-    return points[np.unique(kept)]
+    return points.take(np.unique(kept), axis=0)
 
 
 def _polyline(points: Array, closed: bool) -> str:
