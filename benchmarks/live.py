@@ -33,7 +33,8 @@ from spectredge_bridge.wire import cobs
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 session, database = onnxruntime.InferenceSession(sys.argv[1], options), sqlite3.connect(sys.argv[3])
-database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; CREATE TABLE r (result, spectrum)")
+database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+database.execute("CREATE TABLE r (result, spectrum)")
 port, rest = serial.Serial(sys.argv[2]), b""
 while True:
     *frames, rest = (rest + port.read(port.in_waiting or 1)).split(b"\\0")

@@ -1,4 +1,4 @@
-"""A plant for the live service to run in: an instrument, a broker, a Modbus master and a terminal."""
+"""A plant for the live service to run in: an instrument, a broker and a Modbus master."""
 
 import getpass
 import json
@@ -13,13 +13,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 from spectredge.live.service import Service
 from spectredge.live.source import Reading, Source
 from spectredge.outputs import Output, output_from_url
+from spectredge_bridge.emulators.terminal import Terminal
 from tests.synthetic import mixtures
 
 SPECTRA, _, AXIS = mixtures(40)
@@ -146,6 +147,29 @@ def running(*arguments, **options):
 def _collect(lines, into, parse):
     for line in lines:
         into.append(parse(line))
+
+
+@contextmanager
+def printing_lines(port, period=0.02):
+    """Firmware that prints a spectrum a line at `port`, while the event that this gives is set."""
+    terminal, is_printing, is_unplugged = Terminal(port), threading.Event(), threading.Event()
+    line = f"{','.join(map(str, SPECTRA[0]))}\n".encode()
+
+    def print_lines():
+        while not is_unplugged.wait(period):
+            with suppress(OSError):
+                if is_printing.is_set():
+                    terminal.send(line)
+
+    is_printing.set()
+    thread = threading.Thread(target=print_lines)
+    thread.start()
+    try:
+        yield is_printing
+    finally:
+        is_unplugged.set()
+        thread.join()
+        terminal.close()
 
 
 class Broker:

@@ -48,7 +48,9 @@ def command(model: Path, source: str, urls: tuple[str, ...], count: int | None, 
     from spectredge_bridge import source_from_url
 
     outputs = [output_from_url(url) for url in urls]
-    service = Service(model, source_from_url(source), [*outputs, Stdout()], provider)
+    if sys.stdout:  # where it is closed, its descriptor will be some other file's
+        outputs.append(Stdout())
+    service = Service(model, source_from_url(source), outputs, provider)
     _stop_on_signals(service.stop)
     with _logging_in_background():
         lost = service.run(count)

@@ -107,6 +107,10 @@ class Link:
                 self.source.discard()
         except OSError:
             self.close()
+        self.excuse_silence()
+
+    def excuse_silence(self) -> None:
+        """Nobody was listening, so the time since the last spectrum says nothing of the instrument."""
         self._heard = self._opened = time.monotonic()
 
     def close(self) -> None:

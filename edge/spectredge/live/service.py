@@ -43,6 +43,7 @@ class Service:
         self._reading_ended = threading.Event()
         self._error: BaseException | None = None
         self._lock = threading.Lock()
+        self._is_closed = False
         self._last: Record | None = None
         self._reported: str | None = None
         self._notifier = Notifier()
@@ -109,12 +110,11 @@ class Service:
         self._reading_ended.set()
         reader.join(3 * TICK_S)
         with self._lock:
-            self._publisher, publisher = Publisher([], can_wait=False), self._publisher
-        lost = publisher.close(lambda: self._deadline - time.monotonic())
-        reader.join(min(max(self._deadline - time.monotonic(), 0), STOP_S))
-        self._publisher = publisher
+            self._is_closed = True
+        lost = self._publisher.close(lambda: self._deadline - time.monotonic())
+        reader.join(min(max(self._deadline - time.monotonic(), 0), STOP_S))  # it may be closing the source
         self._announce(at_once=True)
-        return {} if publisher.is_unheard else lost
+        return {} if self._publisher.is_unheard else lost
 
     def _announce(self, at_once: bool = False) -> None:
         troubles = [] if self._publisher.is_unheard else list(self._publisher.troubles().values())
@@ -131,10 +131,11 @@ class Service:
             while done != count and not self._reading_ended.is_set():
                 self._turned = time.monotonic()
                 if self._publisher.is_crowded:
+                    self._link.excuse_silence()
                     time.sleep(0.002)
                     continue
                 reading = self._link.read(TICK_S)
-                # An instrument whose axis never fitted is a mistake. A stray file in a folder is only a fault.
+                # An instrument's axis that never fitted is a mistake. A stray file's is only a fault.
                 if not done and (reading is None or self._link.timeout < math.inf):
                     self._predictor.adopt(self._source.axis, self._source.unit)
                 if reading is None:
@@ -173,6 +174,8 @@ class Service:
                 self._publish(self._predictor.withhold(failure.status, failure.reason), None)
 
     def _publish(self, verdict: Verdict, reading: Reading | None) -> None:
+        if self._is_closed:  # a driver that returned too late
+            return
         self._sequence += 1
         name = reading and (reading.id or str(self._sequence))
         model = self._predictor.model.id

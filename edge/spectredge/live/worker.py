@@ -16,9 +16,11 @@ BEHIND_S = 1.0
 RETRY_S = 0.5
 GIVE_UP_S = 5.0
 BATCH = 128
+# A pause after each write. In a flood, results then share their wakings and commits.
+GATHER_S = 0.002
 # How many results wait in memory for an output that is away. Beyond that the oldest are lost.
 CAPACITY, CAPACITY_WITH_SPECTRA = 10_000, 2_000
-CROWDED = 256
+CROWDED = 1_000
 
 
 class Worker:
@@ -35,6 +37,7 @@ class Worker:
         self._capacity = CAPACITY_WITH_SPECTRA if output.is_journal else CAPACITY
         self._changed = threading.Condition(threading.Lock())
         self._closing = False
+        self._losses_told = 0
         self._progressed = time.monotonic()
         self._thread = threading.Thread(target=self._work, name=output.name, daemon=True)
         self._thread.start()
@@ -86,6 +89,8 @@ class Worker:
                     break
                 with self._changed:
                     self._changed.wait_for(lambda: self._closing, RETRY_S)
+            elif len(batch) < BATCH:
+                time.sleep(GATHER_S)
         try:
             self.output.close()
         except Exception as error:
@@ -109,3 +114,7 @@ class Worker:
                 self._waiting.popleft()
             self.unwritten -= len(batch)
             self.error, self._progressed = None, time.monotonic()
+            lost = 0 if self._waiting or self._closing else self.unwritten - self._losses_told
+        if lost:
+            self._losses_told += lost
+            log.warning("%s has caught up, but %d results could not wait for it", self.output.name, lost)

@@ -52,17 +52,18 @@ class Ring:
         self._closed = False
 
     def open(self) -> None:
-        """Refuses a file that is someone else's. A full or busy disk is tried again at every write."""
+        """Refuses a file that is someone else's. A full disk or a damaged file is left for writes to report."""
         check_output(self.path)
         self.path = self.path.resolve()
         if self.path.exists() and (size := self.path.stat().st_size) > 1.05 * self._max_bytes:
-            self._identify()
+            with suppress(sqlite3.Error):
+                self._identify()
             raise InputError(
                 f"{self.path} holds {size / 1e6:.1f} MB, and a cap of {self._max_bytes / 1e6:g} MB would "
                 "delete its older results; add a larger ?max_mb= or name a new file"
             )
         try:
-            with suppress(sqlite3.OperationalError, OSError):
+            with suppress(sqlite3.Error, OSError):
                 self._connect()
         except InputError:
             self.close()
@@ -164,12 +165,10 @@ class Ring:
         try:
             with closing(self._second_connection()) as database:
                 self._layout.check(database, self.path)
-        except sqlite3.OperationalError:
-            raise
         except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{self.path} is not a {self._layout.kind} ({error}); name another file"
-            ) from None
+            if "not a database" not in str(error):
+                raise
+            raise InputError(f"{self.path} is not a {self._layout.kind}; name another file") from None
 
     def _second_connection(self) -> sqlite3.Connection:
         return sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True, timeout=BUSY_S)

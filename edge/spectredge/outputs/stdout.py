@@ -1,6 +1,7 @@
 """Standard output: one JSON line a result, or a table on a terminal."""
 
 import os
+import select
 import shutil
 from collections.abc import Callable
 from typing import Any
@@ -39,7 +40,10 @@ class Stdout(Output):
         # Not sys.stdout: a thread that is stuck holding its lock would keep the process from ending.
         while self._unsent:
             end = self._unsent.rfind(b"\n", 0, _PIPE_BUF) + 1 or None
-            self._unsent = self._unsent[os.write(self._descriptor, self._unsent[:end]) :]
+            try:
+                self._unsent = self._unsent[os.write(self._descriptor, self._unsent[:end]) :]
+            except BlockingIOError:  # some parents hand down a pipe that does not block
+                select.select([], [self._descriptor], [])
 
 
 def _json_line(record: Record) -> str:

@@ -138,3 +138,5 @@ def test_an_empty_or_truncated_journal_gives_a_message(model, path, url):
     path.write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(InputError, match="cannot be read"):
         read_journal(path)
+    with Plant(model, url) as plant:
+        assert "malformed" in plant.measure(SPECTRA[0])["reason"], "a damaged journal must not stop the plant"
