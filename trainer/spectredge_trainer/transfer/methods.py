@@ -18,7 +18,7 @@ from spectredge_trainer.transfer.estimators import InstrumentMap
 WINDOWS = (0, 1, 7, 17)
 _REGIONS = (1, 4, 10)
 _NOISES = (1.0, 0.1, 0.01, 0.001)
-_MOST_SIGNALS, _MOST_DIFFERENCES = 150, 30
+_MOST_SIGNALS, _MOST_DIFFERENCES = 120, 30
 # Neighbouring channels need much the same correction, so their normal equations are pooled over this many.
 _POOLED_CHANNELS = 5
 _RIDGE = 1e-3
@@ -79,10 +79,11 @@ class Standardisation:
     def __init__(self, secondary: Array, primary: Array, population: Array, resampling: Any) -> None:
         self.direct = {window: direct_map(secondary, primary, resampling, window) for window in WINDOWS}
         self.mean = population.mean(axis=0)
-        self.signals = _root(population - self.mean, _MOST_SIGNALS)
+        whole = _leading(_root(population - self.mean), _MOST_SIGNALS)
+        self.signals = _leading(np.vstack([0.7**0.5 * whole, 0.3**0.5 * _by_region(whole, 4)]), _MOST_SIGNALS)
         self.filters: dict[Method, Array] = {}
         for window, direct in self.direct.items():
-            differences = _root(direct.transform(secondary) - primary, _MOST_DIFFERENCES)
+            differences = _leading(_root(direct.transform(secondary) - primary), _MOST_DIFFERENCES)
             self.filters.update(self._filters(window, differences))
 
     def _filters(self, window: int, differences: Array) -> Iterator[tuple[Method, Array]]:
@@ -90,9 +91,7 @@ class Standardisation:
         channels = len(self.mean)
         power = (np.vdot(differences, differences) + 1e-12 * np.vdot(self.signals, self.signals)) / channels
         for regions in _REGIONS:
-            # A few samples show few of the ways to differ. Letting each region differ by itself adds others.
-            local = (differences[:, None] * _tapers(regions, channels)).reshape(-1, channels)
-            Z = np.vstack([self.signals, local])
+            Z = np.vstack([self.signals, _by_region(differences, regions)])
             values, vectors = linalg.eigh(Z @ Z.T, driver="evd")
             for noise in _NOISES:
                 inverse = vectors / (np.abs(values) + noise * power) @ vectors[: len(self.signals)].T
@@ -114,9 +113,14 @@ class Standardisation:
         return InstrumentMap.of(band, offset, left if left.any() else None, self.signals)
 
 
-def _root(deviations: Array, most: int) -> Array:
-    """At most `most` rows R, where RᵀR is the covariance of the rows of `deviations`."""
+def _root(deviations: Array) -> Array:
+    """R, where RᵀR is the covariance."""
     root: Array = deviations / np.sqrt(len(deviations) - 1)
+    return root
+
+
+def _leading(root: Array, most: int) -> Array:
+    """At most `most` rows with nearly the same RᵀR."""
     if len(root) <= most:
         return root
     _, singular, directions = randomized_svd(root, min(most, root.shape[1]), n_iter=2, random_state=0)
@@ -124,9 +128,12 @@ def _root(deviations: Array, most: int) -> Array:
     return leading
 
 
-def _tapers(regions: int, channels: int) -> Array:
-    """[regions, channels] overlapping bells whose squares add up to 1, so that the variance is kept."""
-    distances = np.linspace(0, regions - 1, channels) - np.arange(regions)[:, None]
-    bells = np.exp(-(distances**2))
-    tapers: Array = bells / np.linalg.norm(bells, axis=0)
-    return tapers
+def _by_region(root: Array, regions: int) -> Array:
+    """Each row cut into overlapping pieces, which keeps the variance and weakens far correlations.
+
+    A few samples show few of the ways in which spectra vary; letting each region vary by itself adds others.
+    """
+    channels = root.shape[1]
+    bells = np.exp(-((np.linspace(0, regions - 1, channels) - np.arange(regions)[:, None]) ** 2))
+    pieces: Array = (root[:, None] * bells / np.linalg.norm(bells, axis=0)).reshape(-1, channels)
+    return pieces

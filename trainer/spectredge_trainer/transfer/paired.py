@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 
 _FOLDS = 10
 _LEAST_COVER = 0.5
+_MOST_METHODS = 5
+# A window has many more numbers to fit than an offset, and more often wins by luck.
+_ODDS = np.array([1 if method.window else 5 for method in METHODS])
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -158,11 +161,10 @@ def _weigh(shifts: Array) -> tuple[Array, Array]:
     squares = shifts**2
 
     def weights(totals: Array) -> Array:
-        shares = special.softmax(
-            np.where(usable, -4 * np.log(totals + 1e-30).mean(axis=-1), -np.inf), axis=-1
-        )
-        shares[shares < 0.1 * shares.max(axis=-1, keepdims=True)] = 0
-        return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
+        merits = np.where(usable, np.log(_ODDS) - 4 * np.log(totals + 1e-30).mean(axis=-1), -np.inf)
+        ranks = np.argsort(-merits, axis=-1, kind="stable").argsort(axis=-1)
+        is_in = (ranks < _MOST_METHODS) & (merits > merits.max(axis=-1, keepdims=True) - 3)
+        return np.asarray(special.softmax(np.where(is_in, merits, -np.inf), axis=-1))
 
     totals = squares.sum(axis=0)
     return weights(totals), np.einsum("sm,smo->so", weights(np.maximum(totals - squares, 0)), shifts)

@@ -35,7 +35,9 @@ def stand_ins(parent: Calibration, primary: Array, secondary: Array, backward: A
     # Stand-ins that share a partner would explain each other's difference, which no new spectrum can count
     # on. So each also gets noise as large as the part of that difference which no other sample shows.
     signs = np.random.default_rng(parent.seed).choice([-1, 1], (len(partners), secondary.shape[1]))
-    spectra: Array = parent.spectra @ backward + differences[partners] + signs * _unshared(differences)[partners]
+    spectra: Array = (
+        parent.spectra @ backward + differences[partners] + signs * _unshared(differences)[partners]
+    )
     return np.maximum(spectra, 0) if parent.counts else spectra
 
 
