@@ -44,7 +44,7 @@ class Service:
         self._error: BaseException | None = None
         self._lock = threading.Lock()
         self._is_closed = False
-        self._last: Record | None = None
+        self._failing: str | None = None
         self._reported: str | None = None
         self._notifier = Notifier()
         self._announcer = Announcer(self._notifier)
@@ -60,15 +60,14 @@ class Service:
     def run(self, count: int | None = None) -> dict[str, int]:
         """Serve until `count` spectra, the source's end or `stop`. Returns the results lost, by output."""
         model = self._model
-        with closing(
-            Follower(model) if isinstance(model, Model) else follow(model, self._provider)
-        ) as models:
-            self._predictor = Predictor(models.current())
+        self._models = Follower(model) if isinstance(model, Model) else follow(model, self._provider)
+        with closing(self._models):
+            self._predictor = Predictor(self._models.current())
             self._predictor.adopt(self._source.axis, self._source.unit)
             self._open_outputs()
             self._link = Link(self._source)
             self._turned = time.monotonic()
-            reader = threading.Thread(target=self._read, args=[models, count], name="source", daemon=True)
+            reader = threading.Thread(target=self._read, args=[count], name="source", daemon=True)
             self._notifier.send("READY=1")
             reader.start()
             try:
@@ -117,15 +116,11 @@ class Service:
         return {} if self._publisher.is_unheard else lost
 
     def _announce(self, at_once: bool = False) -> None:
-        troubles = [] if self._publisher.is_unheard else list(self._publisher.troubles().values())
-        if (last := self._last) and last.health == Health.FAILURE and last.reason:
-            troubles.insert(0, last.reason)
-        if self._source.maintenance:
-            troubles.append(self._source.maintenance)
-        self._announcer.troubles(troubles)
-        self._announcer.faults(self._faults(), at_once)
+        outputs = [] if self._publisher.is_unheard else self._publisher.troubles().values()
+        self._announcer.troubles(filter(None, [self._failing, self._source.maintenance, *outputs]))
+        self._announcer.faults(dict(self._source.faults), at_once)
 
-    def _read(self, models: Follower, count: int | None) -> None:
+    def _read(self, count: int | None) -> None:
         done = 0
         try:
             while done != count and not self._reading_ended.is_set():
@@ -141,7 +136,7 @@ class Service:
                 if reading is None:
                     self._report_failure()
                 else:
-                    self._serve(reading, models.current())
+                    self._serve(reading)
                     done += 1
         except EOFError:
             pass
@@ -151,7 +146,8 @@ class Service:
             self._reading_ended.set()
             self._link.close()
 
-    def _serve(self, reading: Reading, model: Model) -> None:
+    def _serve(self, reading: Reading) -> None:
+        model = self._models.current()
         if model is not self._predictor.model:
             log.info("now serving model %s", model.id)
             self._predictor = Predictor(model)
@@ -178,17 +174,15 @@ class Service:
             return
         self._sequence += 1
         name = reading and (reading.id or str(self._sequence))
-        model = self._predictor.model.id
-        self._last = record = Record(
-            self._sequence, time.time(), model, name, *verdict, self._faults(), reading
-        )
-        if reading and reading.caution:
-            record = record.noting(Health.OFF_SPEC, reading.caution)
-        if self._source.maintenance:
-            record = record.noting(Health.MAINTENANCE_REQUIRED, self._source.maintenance)
-        if self._source.simulated:
-            record = record.noting(Health.CHECK_FUNCTION, "the spectra are replayed")
+        model, source = self._predictor.model.id, self._source
+        record = Record(self._sequence, time.time(), model, name, *verdict, dict(source.faults), reading)
+        self._failing = record.reason if record.health == Health.FAILURE else None
+        for health, reason in (
+            (Health.OFF_SPEC, reading and reading.caution),
+            (Health.MAINTENANCE_REQUIRED, source.maintenance),
+            (Health.MAINTENANCE_REQUIRED, self._models.problem),
+            (Health.CHECK_FUNCTION, "the spectra are replayed" if source.simulated else None),
+        ):
+            if reason:
+                record = record.noting(health, reason)
         self._publisher.publish(record)
-
-    def _faults(self) -> dict[str, int]:
-        return dict(self._source.faults)

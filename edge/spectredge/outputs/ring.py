@@ -52,7 +52,7 @@ class Ring:
         self._closed = False
 
     def open(self) -> None:
-        """Refuses a file that is someone else's. A full disk or a damaged file is left for writes to report."""
+        """Refuses a file that is someone else's. A full disk or damage is left for writes to report."""
         check_output(self.path)
         self.path = self.path.resolve()
         if self.path.exists() and (size := self.path.stat().st_size) > 1.05 * self._max_bytes:

@@ -136,6 +136,8 @@ def test_a_new_version_is_taken_up_between_two_spectra(make_model, tmp_path):
         plant.measure(SPECTRA[0])
         switch = store.deploy(paths[1].read_bytes())
         plant.measure_until(lambda result: result["model"] == switch.after)
+        store.deploy(make_model(channels=32).read_bytes(), force=True)
+        assert "restart" in plant.measure_until(lambda result: result["health"] == 4)["reason"]
     expected = {model.id: model.predict(SPECTRA[0]).values.item() for model in map(Model.load, paths)}
     assert [result["sequence"] for result in plant.results] == list(range(1, len(plant.results) + 1))
     assert all(result["fat"] == pytest.approx(expected[result["model"]]) for result in plant.results)
