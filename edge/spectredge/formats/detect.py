@@ -7,6 +7,7 @@ from importlib import import_module
 from spectredge.formats.source import Source
 from spectredge.spectra import Spectra
 
+_ZIP = b"PK\3\4"
 _TEXT_SIGNATURES = {
     "instruments.jcamp": r"^\s*## ?(?:TITLE|JCAMP-?DX)\s*=",
     "instruments.emsa": r"^\s*#\s*FORMAT\s*:\s*EMSA",
@@ -36,10 +37,14 @@ def read_blocks(source: Source) -> Iterable[Spectra]:
 
 
 def is_workbook(source: Source) -> bool:
-    if source.head.startswith(b"PK\3\4"):
-        with source.archive() as archive:
-            return "xl/workbook.xml" in archive.namelist()
+    if source.head.startswith(_ZIP):
+        return "xl/workbook.xml" in _members(source)
     return source.head.startswith(b"\xd0\xcf\x11\xe0") and source.suffix == ".xls"
+
+
+def _members(source: Source) -> list[str]:
+    with source.archive() as archive:
+        return archive.namelist()
 
 
 def _reader(source: Source) -> str:
@@ -48,9 +53,10 @@ def _reader(source: Source) -> str:
         return "instruments.opus"
     if is_workbook(source):
         return "tables.workbook"
-    if head.startswith(b"PK\3\4") and b".npy" in head[:300]:
-        return "npz"
-    if head[1:2] in (b"K", b"L", b"M") and b"\0" in head[:32] and not head.startswith(b"PK\3\4"):
+    if head.startswith(_ZIP):
+        if all(name.endswith(".npy") for name in _members(source)):
+            return "npz"
+    elif head[1:2] in (b"K", b"L", b"M") and b"\0" in head[:32]:  # SPC's version byte
         return "instruments.spc"
     if source.is_text:
         text = source.text_head()

@@ -63,7 +63,7 @@ def on_one_axis(sets: Sequence[Spectra]) -> list[Spectra | InputError]:
                 and _axis_key(spectra) != _axis_key(target)
             ):
                 change = alignment(spectra.axis, target.axis, counts=target.counts, owner="the set")
-                moved += len(spectra) if change.note else 0
+                moved += len(spectra) if change.note and _axis_key(spectra)[2] != _axis_key(usual)[2] else 0
                 values = change.apply(values)
         except InputError as error:
             results.append(error)
@@ -74,7 +74,7 @@ def on_one_axis(sets: Sequence[Spectra]) -> list[Spectra | InputError]:
     if moved and target.axis is not None:
         onto = f"{len(target.axis)} channels, {describe_range(target.axis, target.unit)}"
         how = ", conserving counts" if target.counts else ""
-        log.warning("the axes differ: resampled %d of the spectra onto one axis of %s%s", moved, onto, how)
+        log.warning("the axes differ: resampled %d of the spectra, so that all share %s%s", moved, onto, how)
     return results
 
 

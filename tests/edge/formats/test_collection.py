@@ -95,7 +95,7 @@ def test_slightly_different_axes_are_brought_onto_one(tmp_path, told):
     spectra, problems = read_all([tmp_path])
     np.testing.assert_array_equal(spectra.axis, AXIS[1:])
     np.testing.assert_allclose(spectra.values, np.tile(AXIS[1:] / 1000, (4, 1)))
-    assert not problems and "resampled" in told.text
+    assert not problems and "resampled 2 of the spectra, so that all share 59 channels" in told.text
 
 
 def test_counts_are_conserved_between_calibrations(tmp_path):

@@ -215,6 +215,26 @@ def test_channel_numbers_beside_sample_numbers(read):
     np.testing.assert_array_equal(read(as_text(transposed(rows))).values, VALUES)
 
 
+@pytest.mark.parametrize(("name", "step", "axis"), [("{}", 2, AXIS + 0.5), ("s{}", 1, np.arange(30))])
+def test_sample_names_that_could_be_an_axis(read, name, step, axis):
+    rows = [["id", *axis], *([name.format(361 + step * n), *row] for n, row in enumerate(VALUES))]
+    for turn in (list, transposed):
+        np.testing.assert_array_equal(read(as_text(turn(rows))).values, VALUES)
+
+
+def test_measured_tables_read_the_same_in_columns(read, references):
+    for path in [*references.glob("data/*/test.csv.gz"), references / "rbs/snso/test.csv.gz"]:
+        with gzip.open(path, "rt") as stream:
+            rows = list(csv.reader(stream))[:16]
+        first = next(index for index, heading in enumerate(rows[0]) if heading[0].isdigit())
+        values = np.array([row[first:] for row in rows[1:]], float)
+        for kept in (rows, [[row[0], *row[first:]] for row in rows]):
+            for turn in (list, transposed):
+                np.testing.assert_array_equal(
+                    read(as_text(commas(turn(kept)), ";")).values, values, path.parent.name
+                )
+
+
 def test_spectra_named_by_concentration_on_whole_nanometres(read):
     rows = [["wavelength", *range(10, 130, 10)], *([400 + n, *row] for n, row in enumerate(VALUES.T))]
     np.testing.assert_array_equal(read(as_text(rows)).values, VALUES)

@@ -15,6 +15,7 @@ from spectredge.formats.units import axis_unit, names_axis
 
 # Fewer bare numbers than this in a row are more likely lab values than a spectrum.
 _SHORTEST_BARE_SPECTRUM = 8
+_SAMPLED_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,13 @@ class Head:
 
     def numbers(self, first: int) -> Array:
         """The head's cells from record `first` on, right of the first column, with NaN for text."""
-        rows = [self.row(index)[self.margin + 1 :][:200] for index in range(first, self.count)]
+        stop = self.margin + _SAMPLED_COLUMNS
+        rows = [
+            self.records.split(record, stop)[self.margin + 1 : stop] for record in self.records.head[first:]
+        ]
         table = np.full((len(rows), max(map(len, rows))), np.nan)
         for values, row in zip(table, rows, strict=True):
-            values[: len(row)] = [(headings.position(cell) or (np.nan,))[0] for cell in row]
+            values[: len(row)] = [(headings.position(cell.strip()) or (np.nan,))[0] for cell in row]
         return table
 
 
@@ -172,16 +176,29 @@ def _choose(head: Head, rows: InRows, columns: InColumns) -> InRows | InColumns:
     table = head.numbers(columns.first)
     rough_down, rough_across = _roughness(table), _roughness(table.T)
     clearly_down, clearly_across = 3 * rough_down < rough_across, 3 * rough_across < rough_down
-    lab_rows = columns.first > rows.first
     if names_axis(corner):
         return rows if samples_down and not samples_across and rough_across < rough_down else columns
-    if samples_across and not samples_down and is_even(down):
-        return columns if lab_rows or rows.channels.only_numbered or rough_down < rough_across else rows
-    if samples_across and clearly_down and (lab_rows or id_rank(corner) == np.inf):
+
+    lab_rows = columns.first > rows.first
+    if is_even(down) and not samples_down and not (across % 1).any():
+        finer_down = (down % 1).any() and across.min() < down.min()
+        if lab_rows or clearly_down or finer_down or len(across) < 3:
+            return columns
+        if samples_across:
+            return (
+                columns
+                if rows.channels.only_numbered or not is_even(across) or rough_down < rough_across
+                else rows
+            )
+    # Headings such as s361 name samples, unless they are R's X361 or V361.
+    named_across = rows.channels.prefix not in ("", "X", "V") and not names_axis(rows.channels.prefix)
+    if named_across and len(across) < 3:
         return columns
-    if id_rank(corner) < np.inf or clearly_across:
+    if samples_across and clearly_down and (lab_rows or named_across or id_rank(corner) == np.inf):
+        return columns
+    if id_rank(corner) < np.inf or clearly_across or ((across % 1).any() and is_even(across)):
         return rows
-    if samples_down and not samples_across and (down[0] in (0, 1) or not clearly_down):
+    if samples_down and not samples_across and (down[0] in (0, 1) or not clearly_down or not is_even(down)):
         return rows
     raise head.records.source.error(
         "the table is ambiguous, as both its first row and its first column could be the axis; "
