@@ -15,7 +15,7 @@ from spectredge_export.folds import sample_numbers
 from spectredge_trainer.calibration import Calibration, Candidate
 from spectredge_trainer.transfer.channels import Channels
 from spectredge_trainer.transfer.estimators import BiasSlope, InstrumentMap
-from spectredge_trainer.transfer.renewal import renewed, require_samples, stand_ins
+from spectredge_trainer.transfer.renewal import answered, renewed, require_samples, stand_ins
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +41,7 @@ def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra
     channels = Channels.between(parent, secondary, least_cover=1)
     resampled = InstrumentMap.of(channels.forward, np.zeros(model.manifest.channels))
     on_axis = resampled.transform(secondary.values)
-    result = model.predict(on_axis)
-    for name, status, value in zip(secondary.ids, result.status, result.values[:, 0], strict=True):
-        if np.isnan(value):
-            raise InputError(f"the secondary spectrum {name!r} is {status}; remove it or measure it again")
+    result = answered(model, on_axis, secondary.ids, "secondary")
 
     samples = sample_numbers(on_axis, secondary.text("group") if secondary.find("group") else secondary.ids)
     left_out, lines, candidates = np.full(lab.shape, np.nan), [], []
@@ -59,23 +56,22 @@ def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra
         candidates += tried
 
     slopes, biases = np.transpose(lines)
-    spectra = stand_ins(parent, _as_primary(parent, on_axis), secondary.values, channels.backward)
-    kept = np.isfinite(model.predict(resampled.transform(spectra)).values).all(axis=1)
-    parents_y = parent.y.reshape(len(kept), -1)[kept]
+    primary = _as_primary(parent, on_axis)
+    spectra, kept = stand_ins(parent, model, primary, secondary.values, channels.backward, resampled)
+    parents_y = parent.y.reshape(len(parent.y), -1)[kept]
     groups = sample_numbers(parent.spectra, parent.groups)[kept]
     return renewed(
         parent,
         secondary,
         channels,
         resampled,
-        "bias" if np.all(slopes == 1) else "bias and slope",
+        candidates,
         estimator=make_pipeline(resampled, BiasSlope(parent.estimator, slopes, biases)),
-        spectra=np.vstack([secondary.values, spectra[kept]]).astype(np.float32),
+        spectra=np.vstack([secondary.values, spectra]).astype(np.float32),
         y=np.vstack([lab, parents_y]),
         ids=[*secondary.ids, *(f"{name} (estimated)" for name in np.array(parent.ids)[kept])],
         groups=np.concatenate([samples, groups + len(samples)]),
         out_of_fold=np.vstack([left_out, np.full(parents_y.shape, np.nan)]),
-        candidates=candidates,
         suspects=[],
         details={},
     )

@@ -34,9 +34,10 @@ class Method(NamedTuple):
     regions: int = 0
     noise: float = 0.0
 
-    def __str__(self) -> str:
+    @property
+    def family(self) -> str:
         direct = {0: "offset", 1: "gain"}.get(self.window, f"pds:{self.window}")
-        return f"{direct},wiener:{self.regions}:{self.noise:g}" if self.regions else direct
+        return f"{direct},wiener" if self.regions else direct
 
 
 METHODS = [Method(window) for window in WINDOWS] + [
@@ -79,11 +80,10 @@ class Standardisation:
     def __init__(self, secondary: Array, primary: Array, population: Array, resampling: Any) -> None:
         self.direct = {window: direct_map(secondary, primary, resampling, window) for window in WINDOWS}
         self.mean = population.mean(axis=0)
-        whole = _leading(_root(population - self.mean), _MOST_SIGNALS)
-        self.signals = _leading(np.vstack([0.7**0.5 * whole, 0.3**0.5 * _by_region(whole, 4)]), _MOST_SIGNALS)
+        self.signals = _root(population - self.mean, _MOST_SIGNALS)
         self.filters: dict[Method, Array] = {}
         for window, direct in self.direct.items():
-            differences = _leading(_root(direct.transform(secondary) - primary), _MOST_DIFFERENCES)
+            differences = _root(direct.transform(secondary) - primary, _MOST_DIFFERENCES)
             self.filters.update(self._filters(window, differences))
 
     def _filters(self, window: int, differences: Array) -> Iterator[tuple[Method, Array]]:
@@ -113,14 +113,9 @@ class Standardisation:
         return InstrumentMap.of(band, offset, left if left.any() else None, self.signals)
 
 
-def _root(deviations: Array) -> Array:
-    """R, where RᵀR is the covariance."""
+def _root(deviations: Array, most: int) -> Array:
+    """At most `most` rows R, where RᵀR is the covariance."""
     root: Array = deviations / np.sqrt(len(deviations) - 1)
-    return root
-
-
-def _leading(root: Array, most: int) -> Array:
-    """At most `most` rows with nearly the same RᵀR."""
     if len(root) <= most:
         return root
     _, singular, directions = randomized_svd(root, min(most, root.shape[1]), n_iter=2, random_state=0)
@@ -131,7 +126,7 @@ def _leading(root: Array, most: int) -> Array:
 def _by_region(root: Array, regions: int) -> Array:
     """Each row cut into overlapping pieces, which keeps the variance and weakens far correlations.
 
-    A few samples show few of the ways in which spectra vary; letting each region vary by itself adds others.
+    A few samples show few of the ways to differ; letting each region differ by itself adds others.
     """
     channels = root.shape[1]
     bells = np.exp(-((np.linspace(0, regions - 1, channels) - np.arange(regions)[:, None]) ** 2))

@@ -1,5 +1,6 @@
 """The calibration of the secondary instrument, with the spectra from which its outlier limits are set."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,10 @@ from sklearn.pipeline import make_pipeline
 
 from spectredge.arrays import Array
 from spectredge.errors import InputError
+from spectredge.model import Model
+from spectredge.result import Result
 from spectredge.spectra import Spectra
-from spectredge_trainer.calibration import Calibration
+from spectredge_trainer.calibration import Calibration, Candidate
 from spectredge_trainer.transfer.channels import Channels
 from spectredge_trainer.transfer.estimators import InstrumentMap
 
@@ -24,21 +27,34 @@ def require_samples(count: int, what: str) -> None:
         )
 
 
-def stand_ins(parent: Calibration, primary: Array, secondary: Array, backward: Any) -> Array:
-    """The parent's training spectra as the secondary instrument would have measured them.
+def answered(model: Model, spectra: Array, ids: list[str], side: str) -> Result:
+    """The parent's result, which must hold a value for every spectrum."""
+    result = model.predict(spectra)
+    for name, status, value in zip(ids, result.status, result.values[:, 0], strict=True):
+        if np.isnan(value):
+            raise InputError(f"the {side} spectrum {name!r} is {status}; remove it or measure it again")
+    return result
 
-    Each is the secondary spectrum of the most similar transfer sample, plus the difference between the two
-    samples. So it carries the real noise and faults of that instrument.
+
+def stand_ins(
+    parent: Calibration, model: Model, primary: Array, secondary: Array, backward: Any, forward: InstrumentMap
+) -> tuple[Array, Array]:
+    """The parent's training spectra as the secondary instrument would have measured them, and their rows.
+
+    Each takes on the difference between the instruments that its most similar transfer sample shows, and
+    with it the real noise and faults of the secondary.
     """
     partners = cdist(parent.spectra, primary).argmin(axis=1)
     differences = secondary - primary @ backward
     # Stand-ins that share a partner would explain each other's difference, which no new spectrum can count
     # on. So each also gets noise as large as the part of that difference which no other sample shows.
     signs = np.random.default_rng(parent.seed).choice([-1, 1], (len(partners), secondary.shape[1]))
-    spectra: Array = (
-        parent.spectra @ backward + differences[partners] + signs * _unshared(differences)[partners]
-    )
-    return np.maximum(spectra, 0) if parent.counts else spectra
+    spectra = parent.spectra @ backward + differences[partners] + signs * _unshared(differences)[partners]
+    if parent.counts:
+        spectra = np.maximum(spectra, 0)
+    # A logarithm in the parent may have no value for one of them.
+    kept = np.flatnonzero(np.isfinite(model.predict(forward.transform(spectra)).values).all(axis=1))
+    return spectra[kept], kept
 
 
 def _unshared(rows: Array) -> Array:
@@ -54,23 +70,27 @@ def renewed(
     secondary: Spectra,
     channels: Channels,
     seen: InstrumentMap,
-    method: str,
+    candidates: list[Candidate],
+    details: dict[str, str],
     **changes: Any,
 ) -> Calibration:
-    """`seen` takes a secondary spectrum to the parent's outlier checks, and must not filter faults out of it."""
-    guard = parent.guard and make_pipeline(seen, "passthrough" if parent.guard is True else parent.guard)
-    details = {key: text for key, text in parent.details.items() if key != "Data"} | changes.pop("details")
+    """`seen` takes a secondary spectrum to the outlier checks, so it must not filter faults out of it."""
+    shares: dict[str, float] = defaultdict(float)
+    for candidate in candidates:
+        shares[candidate.recipe] += candidate.weight
+    methods = " + ".join(sorted(filter(shares.get, shares), key=shares.__getitem__, reverse=True))
     return replace(
         parent,
-        guard=guard,
+        guard=parent.guard and make_pipeline(seen, "passthrough" if parent.guard is True else parent.guard),
         axis=channels.axis,
         axis_unit=channels.unit,
         counts=parent.counts or secondary.counts,
-        recipe=f"transfer({method}), then {parent.recipe}",
+        recipe=f"transfer by {methods}, of {parent.recipe}",
         parent=parent.model,
         model=None,
+        candidates=candidates,
         baseline={},
         charts=[],
-        details=details,
+        details={key: text for key, text in parent.details.items() if key != "Data"} | details,
         **changes,
     )
