@@ -5,6 +5,7 @@ commits each spectrum to SQLite before printing, with the same settings as the j
 """
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,7 @@ from tests.synthetic import mixtures
 FLOOD, PACED, PACED_HZ = 20_000, 1000, 100
 
 SCRIPT = """
-import json, sqlite3, sys, time, zlib
+import datetime, json, sqlite3, sys, zlib
 import numpy as np, onnxruntime, serial
 from spectredge_bridge.wire import cobs
 
@@ -42,7 +44,8 @@ while True:
         if body and zlib.crc32(body) == 0x2144DF1C:
             spectrum = np.frombuffer(body[16:-4], "<u2")
             outputs = session.run(None, {"spectrum": spectrum[None].astype(np.float32)})
-            line = json.dumps({"time": time.time(), "outputs": [output.tolist() for output in outputs]})
+            now = datetime.datetime.now(datetime.timezone.utc).isoformat()
+            line = json.dumps({"time": now, "outputs": [output.tolist() for output in outputs]})
             with database:
                 database.execute("INSERT INTO r VALUES (?, ?)", (line, spectrum.tobytes()))
             print(line, flush=True)
@@ -107,14 +110,15 @@ def flood(process, terminal, frames, count):
 
 
 def latencies(process, terminal, frames):
-    """Milliseconds from a frame's last byte to its line."""
+    """Milliseconds from a frame's last byte to its result, and to the line that follows the commit."""
     for frame in itertools.islice(itertools.cycle(frames), PACED):
         terminal.send(frame[:-1])
         time.sleep(1 / PACED_HZ)
-        start = time.perf_counter()
+        start = time.time()
         terminal.send(frame[-1:])
-        process.stdout.readline()
-        yield 1000 * (time.perf_counter() - start)
+        line, end = process.stdout.readline(), time.time()
+        made = datetime.fromisoformat(json.loads(line)["time"]).timestamp()
+        yield 1000 * (made - start), 1000 * (end - start)
 
 
 def megabytes(process, measure="VmRSS"):
@@ -129,7 +133,7 @@ def cpu_seconds(process):
 
 def measure(arguments, frames):
     with started(arguments, frames) as (process, terminal):
-        delays = np.percentile(list(latencies(process, terminal, frames)), [50, 99])
+        delays = np.percentile(list(latencies(process, terminal, frames)), [50, 99], axis=0).T.ravel()
         before = cpu_seconds(process)
         rate = flood(process, terminal, frames, FLOOD)
         return rate, 1e6 * (cpu_seconds(process) - before) / FLOOD, *delays, megabytes(process, "VmHWM")
@@ -152,6 +156,9 @@ def rows(folder, channels):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
-            ["Channels", "Set-up", "Frames a second", "CPU a frame, µs", "Median, ms", "p99, ms", "Peak MB"],
+            [
+                *("Channels", "Set-up", "Frames a second", "CPU a frame, µs"),
+                *("To the result, median ms", "p99", "To stdout, median ms", "p99", "Peak MB"),
+            ],
             [row for channels in (288, 2048) for row in rows(Path(scratch), channels)],
         )

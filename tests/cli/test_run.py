@@ -76,9 +76,10 @@ def test_a_terminal_gets_a_table(model, tmp_path):
         lines = []
         with os.fdopen(screen) as shown, suppress(OSError):
             lines.extend(line.split() for line in shown)
-    assert lines[1] == "sequence time (UTC) id fat fat_low fat_high status health".split()  # noqa: SIM905
-    assert float(lines[2][3]) == pytest.approx(Model.load(model).predict(SPECTRA[0]).values.item(), abs=0.01)
-    assert (lines[2][6:], lines[-1][2]) == (["ok", "2", "check", "function"], "a?[2Jb")
+    result = Model.load(model).predict(SPECTRA[0]).rows()[0]
+    assert " ".join(lines[1]) == "result time, UTC id fat status health"
+    expected = f"s0 {result['fat']:.1f} ± {result['fat_high'] - result['fat']:.1f} ok 2 check function"
+    assert (" ".join(lines[2][2:]), lines[-1][2]) == (expected, "a?[2Jb")
 
 
 @pytest.mark.parametrize(

@@ -114,3 +114,13 @@ def test_names_stay_text(class_model, phone):
         phone.goto(plant.outputs[0].address.url("http"))
         expect(phone.locator(".value")).to_have_text("<b>lean</b>")
         expect(phone.locator("#sample")).to_have_text(name)
+
+
+def test_elements_that_are_present_stand_out(element_model, phone):
+    with Plant(element_model, "http://:0") as plant:
+        result = plant.measure(*SPECTRA[:2])
+        phone.goto(plant.outputs[0].address.url("http"))
+        expect(phone.locator(".element h2")).to_have_text(["Fe", "Cu", "Zn"])
+        present = [element for element in ("Fe", "Cu", "Zn") if result[element]]
+        assert 0 < len(present) < 3
+        expect(phone.locator(".present h2")).to_have_text(present)
