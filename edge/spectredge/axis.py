@@ -13,6 +13,8 @@ from spectredge.spectra import describe_range
 SAME_POSITION = 0.01
 # A hole in the source this many times its usual step is missing data, not coarse sampling.
 WIDEST_GAP = 5.0
+# Steps this many times the target's cannot hold its detail, and most often mean another unit.
+COARSEST = 8.0
 _UNIT_FACTORS = {("eV", "keV"): 1e-3, ("keV", "eV"): 1e3, ("um", "nm"): 1e3, ("nm", "um"): 1e-3}
 
 
@@ -61,6 +63,13 @@ def alignment(
     if in_gap.any():
         gap = below[np.argmax(in_gap)]
         raise InputError(f"{refusal}, and they have nothing between {rising[gap]:g} and {rising[gap + 1]:g}")
+
+    step, wanted = np.median(steps[below]), np.median(slack) / SAME_POSITION
+    if step > COARSEST * wanted > 0:
+        raise InputError(
+            f"{refusal}, and their steps of {step:g} are too coarse for its {wanted:g}; "
+            "are their positions in another unit, or channel numbers?"
+        )
 
     note = f"resampled {len(source)} channels from {have} onto {len(target)} from {need}"
     if counts:

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class Model:
         self.manifest = Manifest.from_json(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         self.axis = None if self.manifest.axis is None else np.array(self.manifest.axis)
         self._shape = (self.manifest.channels,)
+        self._one_spectrum = (self._shape, (1, *self._shape))
         self._row = np.dtype(
             [
                 (output.name, np.int64 if output.name == "status" else np.float32, tuple(output.shape[1:]))
@@ -58,10 +60,10 @@ class Model:
         `Spectra` are first brought onto the model's axis; bare numbers must be on it already.
         `state` is the last result's `next_state`, for a model exported with tracking.
         """
-        if type(spectra) is np.ndarray and spectra.shape == self._shape and state is None:
-            return self._predict_one(spectra)
         if state is not None and not self.manifest.tracking:
             raise InputError("this model takes no state; export it with tracking")
+        if type(spectra) is np.ndarray and spectra.shape in self._one_spectrum:
+            return self._predict_one(spectra, state)
         if isinstance(spectra, Spectra):
             spectra = self.aligned(spectra)
         if not isinstance(spectra, np.ndarray) and len({np.shape(row) for row in spectra}) > 1:
@@ -75,47 +77,58 @@ class Model:
 
     def alignment(self, axis: Array | None, unit: str | None = None) -> Alignment:
         """How spectra on `axis` get onto the model's. Where either has none, only the length counts."""
-        if axis is None or self.axis is None:
+        manifest, parts = self.manifest, max(len(self.manifest.parts), 1)
+        if axis is None or self.axis is None or len(axis) % parts:
             return Alignment(lambda values: values)
-        manifest = self.manifest
-        return alignment(
-            axis, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts
-        )
+        changes = [
+            alignment(
+                part, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts
+            )
+            for part in np.split(axis, parts)
+        ]
+
+        def side_by_side(values: Array) -> Array:
+            pieces = zip(changes, np.split(values, parts, axis=-1), strict=True)
+            return np.concatenate([change.apply(piece) for change, piece in pieces], axis=-1)
+
+        notes = dict.fromkeys(change.note for change in changes if change.note)
+        return changes[0] if parts == 1 else Alignment(side_by_side, "; ".join(notes) or None)
 
     def aligned(self, spectra: Spectra) -> Array:
         """The values on the model's axis. The user is told of any change."""
-        parts = max(len(self.manifest.parts), 1)
-        if spectra.axis is None or len(spectra.axis) % parts:
-            return spectra.values
-        pieces = []
-        for axis, values in zip(np.split(spectra.axis, parts), np.hsplit(spectra.values, parts), strict=True):
-            change = self.alignment(axis, spectra.unit)
-            if change.note:
-                log.warning(change.note)
-            pieces.append(change.apply(values))
-        return pieces[0] if parts == 1 else np.hstack(pieces)
+        change = self.alignment(spectra.axis, spectra.unit)
+        if change.note:
+            log.warning(change.note)
+        return change.apply(spectra.values)
 
-    def _predict_one(self, spectrum: Array) -> Result:
+    def _predict_one(self, spectrum: Array, state: Array | None) -> Result:
         try:
-            binding, spectrum_buffer, row_buffer = self._threads.bound
+            run, spectrum_buffer, state_buffer, row_buffer = self._threads.bound
         except AttributeError:
             if self.provider != "cpu":  # a GPU copies its input when it is bound, not when it is run
-                return Result(self.manifest, self._run(spectrum[None], None))
-            binding, spectrum_buffer, row_buffer = self._threads.bound = self._bind()
-        spectrum_buffer[:] = spectrum
-        self._session.run_with_iobinding(binding)
+                return Result(self.manifest, self._run(spectrum[None], state))
+            run, spectrum_buffer, state_buffer, row_buffer = self._threads.bound = self._bind()
+        spectrum_buffer[...] = spectrum
+        if state_buffer is not None:
+            state_buffer[...] = 0 if state is None else state
+        run()
         return Result(self.manifest, np.ndarray(1, self._row, row_buffer[:]))
 
-    def _bind(self) -> tuple[Any, Array, bytearray]:
-        """Bind the input and all outputs once, the outputs side by side so that one copy takes them."""
-        binding = self._session.io_binding()
-        spectrum = np.zeros(self._shape, np.float32)
-        binding.bind_input("spectrum", "cpu", 0, np.float32, (1, *self._shape), spectrum.ctypes.data)
-        buffer = bytearray(self._row.itemsize)
+    def _bind(self) -> tuple[Callable[[], None], Array, Array | None, bytearray]:
+        """Bind the inputs and outputs once, the outputs side by side so that one copy takes them."""
+        binding, buffer = self._session.io_binding(), bytearray(self._row.itemsize)
         row: Array = np.ndarray(1, self._row, buffer)
-        for name in self._names:
-            binding.bind_output(name, "cpu", 0, row[name].dtype.type, row[name].shape, row[name].ctypes.data)
-        return binding, spectrum, buffer
+        inputs = {"spectrum": np.zeros((1, *self._shape), np.float32)}
+        if self.manifest.tracking:
+            inputs["state"] = np.zeros_like(row["next_state"])
+        for bind, arrays in (
+            (binding.bind_input, inputs),
+            (binding.bind_output, {n: row[n] for n in self._names}),
+        ):
+            for name, array in arrays.items():
+                bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
+        run = partial(self._session.run_with_iobinding, binding)
+        return run, inputs["spectrum"][0], inputs.get("state"), buffer
 
     def _run(self, batch: Array, state: Array | None) -> dict[str, Array]:
         outputs = {name: np.empty(len(batch), self._row[name]) for name in self._names}
@@ -152,6 +165,6 @@ class Model:
             agrees = np.isclose(result.values, expected[rows], rtol=0, atol=test.tolerance, equal_nan=True)
             if not agrees.all() or result.codes.tolist() != test.status[rows]:
                 raise InputError(
-                    f"{name} fails its self-test: onnxruntime's {self.provider} provider on this machine does "
-                    "not give the answers stored in the file; install another onnxruntime release"
+                    f"{name} fails its self-test: onnxruntime's {self.provider} provider on this machine "
+                    "does not give the answers stored in the file; install another onnxruntime release"
                 )

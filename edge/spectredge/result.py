@@ -22,6 +22,7 @@ class Status(IntEnum):
     WRONG_LENGTH = 6
 
 
+WITHHELD = (Status.NON_FINITE, Status.FLAT, Status.SATURATED, Status.WRONG_LENGTH)
 _STATUS_NAMES = np.array([status.name.lower() for status in Status], dtype=object)
 
 

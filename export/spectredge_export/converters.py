@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import helper, numpy_helper
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import Int64TensorType, StringTensorType, guess_numpy_type
 from sklearn.base import is_classifier
@@ -64,8 +64,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         zip(outputs, operator.output_full_names, strict=True)
     )
     for constant in graph.constants:
-        constant.name = prefix + constant.name
-        container.add_initializer(constant.name, constant.data_type, list(constant.dims), constant)
+        values = numpy_helper.to_array(constant).ravel().tolist()
+        container.add_initializer(prefix + constant.name, constant.data_type, list(constant.dims), values)
     for index, node in enumerate(graph.nodes):
         container.add_node(
             node.op_type,

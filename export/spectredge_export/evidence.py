@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from spectredge.arrays import Array
 from spectredge.errors import InputError
 from spectredge.manifest import Task
-from spectredge_export.folds import gather, make_folds, predict_left_out, sample_numbers
+from spectredge_export.folds import gather, labelled, make_folds, predict_left_out, sample_numbers
 from spectredge_export.reference import is_torch_module, stages
 
 FEWEST_SAMPLES = 10
@@ -80,18 +80,18 @@ class Evidence:
         """The cross-validated figures of each target."""
         if self.y is None or self.out_of_fold is None:
             return {}
+        known = labelled(self.y).reshape(len(self.y), -1)
         if self.errors is not None:
-            name, counts = "rmse", np.isfinite(self.errors).sum(axis=0)
-            values = np.sqrt(np.nanmean(self.errors**2, axis=0))
+            name, values = "rmse", np.sqrt(np.nanmean(self.errors**2, axis=0))
         else:
             if self.task == "classes":
                 hits = (np.array(self.classes)[self.out_of_fold.argmax(axis=1)] == self.y)[:, None]
             else:
                 hits = (self.out_of_fold >= thresholds) == self.y
-            name, counts, values = "accuracy", [len(hits)] * len(targets), hits.mean(axis=0)
+            name, values = "accuracy", hits.mean(axis=0, where=known)
         return {
             target: {"spectra": int(count), name: float(value)}
-            for target, count, value in zip(targets, counts, values, strict=True)
+            for target, count, value in zip(targets, known.sum(axis=0), values, strict=True)
         }
 
 

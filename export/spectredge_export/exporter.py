@@ -16,7 +16,7 @@ from spectredge.model import Model
 from spectredge.saving import check_output, replacing
 from spectredge.session import runtime
 from spectredge_export.blueprint import Blueprint
-from spectredge_export.checks.intervals import half_width
+from spectredge_export.checks.intervals import Intervals
 from spectredge_export.checks.outliers import OutlierModel
 from spectredge_export.checks.status import plateau_limit
 from spectredge_export.compiler.lower import lower
@@ -84,15 +84,15 @@ def export(
     if track and errors is None:
         raise InputError("tracking needs a model of quantities with lab values, whose error sets the filter")
     allowed = tolerance(expected, errors, expected.std(axis=0), probabilities=not is_quantities)
-    half_widths = None if errors is None else np.maximum([half_width(column) for column in errors.T], allowed)
+    intervals = None if errors is None else Intervals.fit(errors + evidence.y, errors, allowed)
     blueprint = Blueprint(
         value,
         scores,
         centre=spectra.mean(axis=0),
         plateau=plateau_limit(spectra),
-        half_widths=half_widths,
-        value_range=_value_range(evidence.y, expected, half_widths) if scores and is_quantities else None,
-        tracking_deviations=half_widths / 1.96 if track and half_widths is not None else None,
+        intervals=intervals,
+        value_range=_value_range(evidence.y, expected, intervals) if scores and is_quantities else None,
+        track=track,
     )
     proof = prove(blueprint, chain, spectra, expected, allowed, expected_scores)
 
@@ -167,19 +167,25 @@ def _checked_axis(axis: Any, channels: int, parts: Sequence[str]) -> list[float]
     return list(map(float, positions))
 
 
-def _value_range(y: Array | None, expected: Array, half_widths: Array | None) -> tuple[Array, Array]:
+def _value_range(y: Array | None, expected: Array, intervals: Intervals | None) -> tuple[Array, Array]:
     """The calibrated range, widened so that a sample at its very end is not flagged for its own error."""
     known = expected if y is None else y
-    lowest, highest = np.nanmin(known, axis=0), np.nanmax(known, axis=0)
-    margin = np.maximum(0.05 * (highest - lowest), 0 if half_widths is None else half_widths)
-    margin = np.maximum(margin, 1e-6 * np.abs(highest) + 1e-30)
-    return lowest - margin, highest + margin
+    ends = np.array([np.nanmin(known, axis=0), np.nanmax(known, axis=0)])
+    margins = np.maximum(0.05 * (ends[1] - ends[0]), 1e-6 * np.abs(ends) + 1e-30)
+    if intervals:
+        margins = np.maximum(margins, intervals.at(ends))
+    return ends[0] - margins[0], ends[1] + margins[1]
 
 
 def _limits(blueprint: Blueprint, names: list[str]) -> dict[str, Any]:
     limits: dict[str, Any] = {"saturated_channels": blueprint.plateau}
-    if blueprint.half_widths is not None:
-        limits["half_width"] = dict(zip(names, blueprint.half_widths.tolist(), strict=True))
+    if intervals := blueprint.intervals:
+        limits["half_width"] = {
+            name: {"constant": float(constant), "proportion": float(proportion)}
+            for name, constant, proportion in zip(
+                names, intervals.constant, intervals.proportion, strict=True
+            )
+        }
     if blueprint.value_range is not None:
         limits["range"] = dict(zip(names, np.transpose(blueprint.value_range).tolist(), strict=True))
     return limits

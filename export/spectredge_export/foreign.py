@@ -10,6 +10,7 @@ import onnx
 from sklearn.base import is_classifier
 
 from spectredge.errors import InputError
+from spectredge.session import open_session
 from spectredge_export.compiler.graph import OPSET
 from spectredge_export.compiler.tensor import Tensor
 from spectredge_export.reference import reference_output
@@ -52,7 +53,13 @@ def through_skl2onnx(stage: Any, x: Tensor) -> Tensor:
         model = to_onnx(stage, example, options=options, target_opset={"": OPSET, "ai.onnx.ml": _ML_OPSET})
     except (RuntimeError, NotImplementedError, TypeError, NameError) as error:
         raise _refusal(stage, "skl2onnx", error) from error
-    return x.node("Splice", width=reference_output(stage, example).shape[1], foreign=model)
+    width = reference_output(stage, example).shape[1]
+    given = open_session(model.SerializeToString()).run(None, {model.graph.input[0].name: example})[-1]
+    if np.size(given) != width:
+        raise _refusal(
+            stage, "skl2onnx", ValueError(f"it gives {np.size(given)} numbers in place of {width}")
+        )
+    return x.node("Splice", width=width, foreign=model)
 
 
 def _refusal(stage: Any, converter: str, error: Exception) -> InputError:

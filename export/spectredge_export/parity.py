@@ -62,9 +62,10 @@ def prove(
             return Proof(model, dtype.__name__, drift, _self_test(spectra, expected, allowed, outputs))
     if drift <= 1:
         raise InputError("the exported outlier scores differ from the reference's; export with guard=False")
+    stage = type(_drifting_stage(chain, blueprint, spectra)).__name__
     raise InputError(
-        f"the exported model differs from the reference by {drift:.3g} times the tolerance, and drifts at "
-        f"{type(_drifting_stage(chain, blueprint, spectra)).__name__}; replace that stage. No file was written"
+        f"the exported model differs from the reference by {drift:.3g} times the tolerance, "
+        f"and drifts at {stage}; replace that stage. No file was written"
     )
 
 

@@ -62,6 +62,13 @@ def parse(recipe: str) -> Recipe:
     steps = tuple(_parse_step(part.strip().lower(), recipe) for part in recipe.split(","))
     if steps[-1].word not in MODELS or any(step.word in MODELS for step in steps[:-1]):
         raise InputError(f"the recipe {recipe!r} must have one model, at its end: {', '.join(MODELS)}")
+    words = [step.word for step in steps]
+    if "msc" in words and (
+        centring := {"scale", "pca", "latent"} & set(words[: -words[::-1].index("msc") - 1])
+    ):
+        raise InputError(
+            f"in the recipe {recipe!r}, {min(centring)} takes away the mean spectrum that msc needs"
+        )
     return steps
 
 
@@ -89,19 +96,20 @@ def _parse_step(part: str, recipe: str) -> Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Kitchen:
-    """What turns a recipe into estimators: the spectra's axis, the kind of target and the seed."""
+class Builder:
+    """Turns a recipe into estimators, given the spectra's axis, the kind of target, the seed, an ELM's members."""
 
     axis: Array
     classify: bool
     seed: int = 0
+    members: int = 3
 
-    def pipeline(self, recipe: Recipe, members: int = 3) -> Any:
-        return make_pipeline(*self.estimators(recipe, members))
+    def pipeline(self, recipe: Recipe) -> Any:
+        return make_pipeline(*self.estimators(recipe))
 
-    def estimators(self, recipe: Recipe, members: int = 3) -> list[Any]:
+    def estimators(self, recipe: Recipe) -> list[Any]:
         axes = self._axes(recipe)
-        return [self._estimator(step, axis, members) for step, axis in zip(recipe, axes, strict=True)]
+        return [self._estimator(step, axis) for step, axis in zip(recipe, axes, strict=True)]
 
     def variants(self, recipe: Recipe, rows: int) -> list[Recipe]:
         """The recipe with every choice of its open numbers that `rows` spectra can bear.
@@ -122,7 +130,7 @@ class Kitchen:
             )
         return axes
 
-    def _estimator(self, step: Step, axis: Array, members: int = 3) -> Any:
+    def _estimator(self, step: Step, axis: Array) -> Any:
         name, names = (STAGES | MODELS)[step.word]
         settings: dict[str, Any] = dict(zip(names, step.numbers, strict=False))
         if step.word in MODELS:
@@ -131,7 +139,7 @@ class Kitchen:
             case "crop":
                 settings["axis"] = axis
             case "elm":
-                settings |= {"ridge": 0} if step.numbers else {"members": members}
+                settings |= {"ridge": 0} if step.numbers else {"members": self.members}
             case "hts" | "ahts":
                 settings |= {"scheme": step.word, "average": bool(step.numbers)}
         estimator = estimator_class(name)(**settings)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spectredge_export.checks.outliers import OutlierModel
+from spectredge_export.folds import sample_numbers
 from spectredge_trainer.calibration import Calibration, Suspect
 
 _DEVIATIONS = 4.0
@@ -12,7 +14,17 @@ _SURE = 0.9
 
 def find_suspects(calibration: Calibration) -> list[Suspect]:
     check = _mislabelled if hasattr(calibration.estimator, "classes_") else _misfitting
-    return [Suspect(calibration.ids[row], reason) for row, reason in check(calibration)]
+    return [
+        Suspect(calibration.ids[row], reason) for row, reason in (*check(calibration), *_odd(calibration))
+    ]
+
+
+def _odd(calibration: Calibration) -> Iterator[tuple[int, str]]:
+    spectra = calibration.spectra.astype(float)
+    seen = spectra if calibration.guard is True else calibration.guard.transform(spectra)
+    scores = OutlierModel.fit(seen, sample_numbers(spectra, calibration.groups)).scores(seen).max(axis=1)
+    for row in np.flatnonzero(scores > 1):
+        yield int(row), f"its spectrum is unlike the others, at {scores[row]:.1f} times the outlier limit"
 
 
 def _misfitting(calibration: Calibration) -> Iterator[tuple[int, str]]:
@@ -23,7 +35,10 @@ def _misfitting(calibration: Calibration) -> Iterator[tuple[int, str]]:
         # The deviation of a normal distribution, from a quantile that a few gross errors do not move.
         deviation = np.nanquantile(sizes, 0.8) / 1.2816
         for row in np.flatnonzero(sizes > _DEVIATIONS * deviation):
-            yield row, f"its {target} is {lab[row]:.4g}, but the other samples predict {predicted[row]:.4g}"
+            yield (
+                int(row),
+                f"its {target} is {lab[row]:.4g}, but the other samples predict {predicted[row]:.4g}",
+            )
 
 
 def _mislabelled(calibration: Calibration) -> Iterator[tuple[int, str]]:
@@ -37,4 +52,4 @@ def _mislabelled(calibration: Calibration) -> Iterator[tuple[int, str]]:
         return
     likeliest = calibration.estimator.classes_[probabilities.argmax(axis=1)]
     for row in np.flatnonzero((likeliest != y) & (probabilities.max(axis=1) > _SURE)):
-        yield row, f"it is labelled {y[row]}, but the other samples say {likeliest[row]}"
+        yield int(row), f"it is labelled {y[row]}, but the other samples say {likeliest[row]}"

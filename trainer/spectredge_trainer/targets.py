@@ -56,26 +56,22 @@ class Targets:
             require_samples(samples[rows], f"the target {name!r}")
             distinct = np.unique(column[rows])
             if len(distinct) == 1:
-                raise InputError(
-                    f"every sample has the same {name}, {distinct[0]}; there is nothing to learn"
-                )
+                raise InputError(f"every sample has the same {name}, {distinct[0]}: nothing to learn")
             for label in () if self.task == "quantities" else distinct:
                 if len(np.unique(samples[column == label])) < 2:
                     raise InputError(
-                        f"too few samples: only one has the {name} {str(label)!r} (replicates count once), and "
-                        "each class needs two or more; measure more, correct the label, or empty its cell"
+                        f"too few samples: only one has the {name} {str(label)!r} (replicates count "
+                        "once), and each class needs two; measure more, correct the label or empty its cell"
                     )
 
     def describe(self) -> str:
         names = ", ".join(self.names)
-        if self.task == "classes":
-            counts = Counter(self.values[labelled(self.values)].tolist())
-            return f"classification of {names}: {', '.join(f'{n} {label}' for label, n in sorted(counts.items()))}"
-        return (
-            f"regression of {names}"
-            if self.task == "quantities"
-            else f"classification of {names}, each 0 or 1"
-        )
+        if self.task == "quantities":
+            return f"regression of {names}"
+        if self.task == "elements":
+            return f"classification of {names}, each 0 or 1"
+        counts = sorted(Counter(self.values[labelled(self.values)].tolist()).items())
+        return f"classification of {names} ({', '.join(f'{label}: {n}' for label, n in counts)})"
 
 
 def _labels(spectra: Spectra, name: str) -> Array:

@@ -16,13 +16,16 @@ from spectredge_export.exporter import target_names
 from spectredge_export.folds import labelled, make_folds, sample_numbers
 from spectredge_trainer.calibration import Calibration
 from spectredge_trainer.models.committee import CommitteeClassifier, CommitteeRegressor
-from spectredge_trainer.recipes import Kitchen, parse, text
-from spectredge_trainer.search.choice import Choice, choose
+from spectredge_trainer.recipes import Builder, parse, text
+from spectredge_trainer.search.choice import Choice, choose_committee, choose_numbers
 from spectredge_trainer.search.trials import Problem
+from spectredge_trainer.stages import Anscombe
 from spectredge_trainer.suspects import find_suspects
 from spectredge_trainer.targets import Targets
 
 log = logging.getLogger(__name__)
+
+_COSTLY_MEMBERS = 14  # networks in one file, shared among its targets
 
 
 def train(
@@ -54,14 +57,20 @@ def train(
     log.info("%s, from %d samples", lab.describe(), len(np.unique(samples)))
 
     axis = np.arange(X.shape[1], dtype=float) if spectra.axis is None else spectra.axis
-    kitchen, members = Kitchen(axis, lab.task != "quantities", seed), 3 if steps else 1
+    # A committee is an average already, so each of its ELMs has one member.
+    builder = Builder(axis, lab.task != "quantities", seed, members=3 if steps else 1)
+    counts = bool(X.min() > -10 and (spectra.counts or (X.min() >= 0 and np.array_equal(X, np.round(X)))))
+    most_costly = int(np.clip(_COSTLY_MEMBERS // len(lab.names), 2, 4))
     choices, out_of_fold = [], []
     for name, column in zip(lab.names, lab.values.T, strict=True):
         rows = labelled(column)
-        folds = make_folds(samples[rows], column[rows], seed)
-        own = X if rows.all() else X[rows]
-        problem = Problem(kitchen, own, column[rows], samples[rows], folds, members, spectra.counts)
-        choices.append(choose(problem, name, steps))
+        own, folds = X if rows.all() else X[rows], make_folds(samples[rows], column[rows], seed)
+        problem = Problem(builder, own, column[rows], samples[rows], folds, drifting=not (steps or counts))
+        choices.append(
+            choose_numbers(problem, name, steps)
+            if steps
+            else choose_committee(problem, name, counts, most_costly)
+        )
         answers = np.full((len(X), choices[-1].out_of_fold.shape[1]), np.nan)
         answers[rows] = choices[-1].out_of_fold
         out_of_fold.append(answers[:, 1:] if lab.task == "elements" else answers)
@@ -69,7 +78,7 @@ def train(
     y = lab.values[:, 0] if len(lab.names) == 1 else lab.values
     by_target = dict(zip(lab.names, choices, strict=True))
     calibration = Calibration(
-        estimator=_committee(kitchen, choices, members).fit(X, y, samples),
+        estimator=_committee(builder, choices).fit(X, y, samples),
         spectra=X.astype(np.float32),
         y=y if lab.task == "classes" else lab.values,
         out_of_fold=np.hstack(out_of_fold),
@@ -81,6 +90,7 @@ def train(
         axis_unit=spectra.unit,
         units=units,
         counts=spectra.counts,
+        guard=Anscombe().fit(X) if counts else True,
         seed=seed,
         candidates=[candidate for choice in choices for candidate in choice.candidates],
         baseline={name: choice.baseline for name, choice in by_target.items() if choice.baseline is not None},
@@ -110,10 +120,10 @@ def _samples(spectra: Spectra, X: Array, group: str | None) -> Array:
     return samples
 
 
-def _committee(kitchen: Kitchen, choices: list[Choice], members: int) -> Any:
+def _committee(builder: Builder, choices: list[Choice]) -> Any:
     seats = [(target, *seat) for target, choice in enumerate(choices) for seat in choice.members.items()]
-    return (CommitteeClassifier if kitchen.classify else CommitteeRegressor)(
-        [kitchen.pipeline(recipe, members) for _, recipe, _ in seats],
+    return (CommitteeClassifier if builder.classify else CommitteeRegressor)(
+        [builder.pipeline(recipe) for _, recipe, _ in seats],
         [weight for _, _, weight in seats],
         [target for target, _, _ in seats],
     )

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from spectredge.arrays import Array
-from spectredge.result import Status
+from spectredge.result import WITHHELD, Status
 from spectredge_export.compiler.graph import Graph
 
 
@@ -15,31 +15,21 @@ def plateau_limit(spectra: Array) -> int:
     return 2 * int(np.quantile(ties, 0.95, method="lower")) + 2
 
 
-def emit_status(
-    graph: Graph, value: str, outputs: int, channels: int, plateau: int, passes: dict[Status, str]
-) -> None:
-    """Add `prediction` (the float32 `value`, or NaN) and `status`.
+def emit_status(graph: Graph, total: str, channels: int, plateau: int, passes: dict[Status, str]) -> None:
+    """Add `status`. `total` is [batch, 1], and finite for a finite spectrum.
 
-    `passes` holds a [batch] truth value for each further check, false also where a score is NaN.
     One count serves three checks: the channels that equal the highest are all of a flat spectrum, many of
-    a clipped one, and none once a non-finite channel or value has made the highest NaN.
+    a clipped one, and none once `total` has made the highest NaN. `passes` holds a [batch] truth value for
+    each further check, false also where a score is NaN.
     """
-    total = graph.add(
-        "Add", graph.reduce("Sum", "spectrum"), graph.reduce("Sum", value) if outputs > 1 else value
-    )
     highest = graph.add("Add", graph.reduce("Max", "spectrum"), graph.add("Sub", total, total))
-    count = graph.reduce("Sum", graph.cast(graph.add("Equal", "spectrum", highest), np.int32), keep=False)
-
-    fault_of_count = np.full(channels + 1, Status.OK)
-    fault_of_count[plateau:] = Status.SATURATED
-    fault_of_count[[0, channels]] = Status.NON_FINITE, Status.FLAT
-    nan_if_fault = graph.constant(np.where(fault_of_count, np.nan, 0)[:, None], np.float32)
-    graph.output(
-        graph.add("Add", value, graph.add("Gather", nan_if_fault, count), name="prediction"), outputs
-    )
-
-    faults = graph.constant(fault_of_count, np.int64)
-    fault = graph.add("Gather", faults, count, name=None if passes else "status")
+    # onnxruntime sums float32 three times as fast as integers.
+    ties = graph.reduce("Sum", graph.cast(graph.add("Equal", "spectrum", highest), np.float32), keep=False)
+    faults = np.full(channels + 1, Status.OK)
+    faults[plateau:] = Status.SATURATED
+    faults[[0, channels]] = Status.NON_FINITE, Status.FLAT
+    table, count = graph.constant(faults, np.int64), graph.cast(ties, np.int32)
+    fault = graph.add("Gather", table, count, name=None if passes else "status")
     if passes:
         ok = flag = graph.constant(Status.OK, np.int64)
         for status in sorted(passes, reverse=True):
@@ -48,12 +38,20 @@ def emit_status(
     graph.output("status", kind=onnx.TensorProto.INT64)
 
 
-def emit_at_most_one(graph: Graph, score: str) -> str:
-    return graph.add("LessOrEqual", score, graph.constant(1, np.float32))
+def emit_prediction(graph: Graph, value: str, outputs: int) -> None:
+    """Add `prediction`: `value`, or NaN where the status withholds it."""
+    additions = graph.constant([[np.nan if status in WITHHELD else 0] for status in Status], np.float32)
+    graph.output(
+        graph.add("Add", value, graph.add("Gather", additions, "status"), name="prediction"), outputs
+    )
+
+
+def emit_at_most(graph: Graph, score: str, limit: float = 1.0) -> str:
+    return graph.add("LessOrEqual", score, graph.constant(limit, np.float32))
 
 
 def emit_in_range(graph: Graph, value: str, lowest: Array, highest: Array) -> str:
     """[batch] whether every target lies within its range."""
     offset = graph.add("Sub", value, graph.constant((lowest + highest) / 2, np.float32))
     distance = graph.add("Abs", graph.add("Div", offset, graph.constant((highest - lowest) / 2, np.float32)))
-    return emit_at_most_one(graph, graph.reduce("Max", distance, keep=False))
+    return emit_at_most(graph, graph.reduce("Max", distance, keep=False))

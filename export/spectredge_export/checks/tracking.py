@@ -6,7 +6,6 @@ means that nothing has been measured yet.
 
 import numpy as np
 
-from spectredge.arrays import Array
 from spectredge.result import Status
 from spectredge_export.compiler.graph import Graph
 
@@ -14,11 +13,10 @@ DRIFT = 0.05  # Q / R. The gain settles at 0.2, which takes independent noise do
 STEP_DEVIATIONS = 4.0  # an innovation beyond this is a real step: noise does that once in 16,000
 
 
-def emit_tracking(graph: Graph, deviations: Array) -> None:
-    """Add the optional input `state` and the outputs `tracked` and `next_state`. R is `deviations`²."""
-    targets = len(deviations)
+def emit_tracking(graph: Graph, half_width: str, targets: int) -> None:
+    """Add the optional input `state` and the outputs `tracked` and `next_state`. √R is `half_width` / 1.96."""
 
-    def number(value: Array | float) -> str:
+    def number(value: float) -> str:
         return graph.constant(value, np.float32)
 
     graph.constant(np.zeros((1, 2 * targets)), np.float32, name=graph.input("state", "streams", 2 * targets))
@@ -29,7 +27,9 @@ def emit_tracking(graph: Graph, deviations: Array) -> None:
     spread = graph.add("Add", prior, number(1))
     gain = graph.add("Div", prior, spread)
     innovation = graph.add("Sub", "prediction", estimate)
-    limit = graph.add("Mul", graph.add("Sqrt", spread), number(STEP_DEVIATIONS * deviations))
+    limit = graph.add(
+        "Mul", graph.add("Sqrt", spread), graph.add("Mul", half_width, number(STEP_DEVIATIONS / 1.96))
+    )
     continues = graph.add(
         "And",
         graph.add("Less", graph.add("Abs", innovation), limit),

@@ -97,12 +97,21 @@ class _Emitter:
             case "Identity":
                 return inputs[0]
             case "Splice":
-                output = graph.splice(node.foreign, graph.narrowed(inputs[0]))
-                return graph.reshape(graph.cast(output, graph.dtype), node.width)
+                return graph.cast(self._splice(node, graph.narrowed(inputs[0])), graph.dtype)
+            case "ReduceSumSquare" if node.inputs[0].width > 400:  # two vectorised nodes beat one that is not
+                return graph.reduce("Sum", graph.add("Mul", inputs[0], inputs[0]))
             case operator if operator.startswith("Reduce"):
                 return graph.reduce(operator.removeprefix("Reduce"), inputs[0])
             case operator:
                 return graph.add(operator, *inputs)
+
+    def _splice(self, node: Node, value: str) -> str:
+        """Foreign operators may raise on a NaN or swallow it, so it goes round them and not through."""
+        graph = self.graph
+        zero_or_nan = graph.add("Sub", value, value)
+        finite = graph.add("Where", graph.add("IsNaN", zero_or_nan), graph.constant(0, np.float32), value)
+        output = graph.reshape(graph.cast(graph.splice(node.foreign, finite), np.float32), node.width)
+        return graph.add("Add", output, graph.reduce("Sum", zero_or_nan))
 
 
 def _bias_carrier(tensor: Tensor) -> Node | None:

@@ -98,11 +98,11 @@ class Tensor:
         return self @ sparse.identity(self.width, format="csc")[:, which]
 
     def apply(self, function: str) -> "Tensor":
-        """An ONNX operator of one input: "Tanh", "Sigmoid", "Relu", "Exp", "Log", "Sqrt", "Abs", "Softmax"."""
+        """An ONNX operator of one input, such as "Tanh", "Sigmoid", "Relu", "Exp", "Log" or "Softmax"."""
         return self.node(function)
 
     def reduce(self, how: str) -> "Tensor":
-        """One number a spectrum, which broadcasts: "Mean", "Sum", "L1", "SumSquare" or "Max"."""
+        """One number a spectrum, which broadcasts: "Mean", "Sum", "SumSquare" or "Max"."""
         return self.node(f"Reduce{how}", width=1)
 
     def kept(self) -> "Tensor":

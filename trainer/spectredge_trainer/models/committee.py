@@ -5,7 +5,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    assert_all_finite,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from spectredge.arrays import Array
 from spectredge_export.compiler.lower import lower
@@ -25,17 +30,26 @@ class _Committee(BaseEstimator):
         self.targets = targets
 
     def fit(self: C, X: Any, y: Any, groups: Any = None) -> C:
-        X, y = validate_data(self, X, dtype=float), np.asarray(y)
+        y_rules = {"dtype": None, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        X, y = validate_data(self, X, y, validate_separately=({"dtype": float}, y_rules))
+        check_consistent_length(X, y)
+        if y.ndim == 1:  # only one of several targets may be missing
+            assert_all_finite(y, input_name="y")
         count, Y = len(self.members), y.reshape(len(y), -1)
         weights = np.full(count, 1 / count) if self.weights is None else self.weights
-        targets = [0] * count if self.targets is None else self.targets
-        tasks = [(member, Y[:, target]) for member, target in zip(self.members, targets, strict=True)]
+        seats = (
+            [
+                (member, weight, target)
+                for target in range(Y.shape[1])
+                for member, weight in zip(self.members, weights, strict=True)
+            ]
+            if self.targets is None
+            else list(zip(self.members, weights, self.targets, strict=True))
+        )
+        tasks = [(member, Y[:, target]) for member, _, target in seats]
         self.members_ = in_parallel(partial(_fit_member, X, sample_numbers(X, groups)), tasks, "Fitting")
         self._describe(y)
-        self.mixing_ = [
-            weight * self._placement(target, Y.shape[1])
-            for weight, target in zip(weights, targets, strict=True)
-        ]
+        self.mixing_ = [weight * self._placement(target, Y.shape[1]) for _, weight, target in seats]
         return self
 
     def _describe(self, y: Array) -> None:
@@ -60,17 +74,25 @@ class _Committee(BaseEstimator):
 
 
 class CommitteeRegressor(RegressorMixin, _Committee):
-    """Member i predicts column `targets[i]` of y, in which NaN is a missing value, and has `weights[i]`."""
+    """Member i predicts column `targets[i]` of y, in which NaN is a missing value, and has `weights[i]`.
+
+    Without `targets`, every member is fitted to every column.
+    """
 
     def predict(self, X: Any) -> Array:
         return self._mean(X).reshape(-1, *self.target_shape_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class CommitteeClassifier(ClassifierMixin, _Committee):
     """Averages probabilities: of the classes, or of a 1 in column `targets[i]` of several 0/1 columns."""
 
     def _describe(self, y: Array) -> None:
-        self.multilabel_ = y.ndim == 2
+        self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
         self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else self.members_[0].classes_
 
     def _placement(self, target: int, targets: int) -> Array:

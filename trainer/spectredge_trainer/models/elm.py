@@ -155,7 +155,7 @@ class _Trial:
         return cls(metric, inputs[rows], whitening @ weights, slope * slopes, ridge)
 
     def steeper_metric(self, scores: Array) -> Array:
-        """Stretch the directions along which this fit changes most (Radhakrishnan et al., Science 383, 2024)."""
+        """Stretch the directions in which the fit is steep (Radhakrishnan et al., Science 383, 2024)."""
         inputs = scores @ self.metric
         units = _gaussians(inputs, self.centres, 1.0)
         along_inputs = np.linalg.pinv(self.metric) @ self.linear

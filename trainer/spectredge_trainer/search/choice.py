@@ -1,5 +1,6 @@
 """For one target: screen the recipes, cross-validate those that remain, and weigh them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -33,53 +34,61 @@ class Choice:
     baseline: float | None
 
 
-def choose(problem: Problem, target: str, recipe: Recipe | None) -> Choice:
-    """The best numbers for `recipe`, or without one a committee."""
-    spectra, channels = problem.spectra, problem.spectra.shape[1]
-    if recipe:
-        recipes, pls = problem.kitchen.variants(recipe, min(len(fit) for fit, _ in problem.folds)), []
-    else:
-        counts = problem.counts or bool(spectra.min() >= 0 and np.array_equal(spectra, np.round(spectra)))
-        recipes, pls = automatic(channels, counts and spectra.min() > -10), standard_pls(channels)
+def choose_numbers(problem: Problem, target: str, recipe: Recipe) -> Choice:
+    """The best of a recipe's variants."""
+    variants = problem.builder.variants(recipe, min(len(fit) for fit, _ in problem.folds))
+    return _choose(problem, target, variants, lambda recipes: [best_one])
 
-    def selectors(among: list[Recipe]) -> list[Selector]:
-        if recipe:
-            return [best_one]
-        costly, is_pls = np.array([[is_costly(one), one in pls] for one in among]).T
-        return [partial(committee, costly=costly, seed=problem.kitchen.seed), partial(best_one, among=is_pls)]
 
-    quick = [(*one[:-1], _STAND_INS.get(one[-1], one[-1])) for one in recipes]
-    if len(recipes) > 1 and (quick != recipes or len(spectra) > 1.4 * _SCREENING_ROWS):
-        part = _subset(problem, max(_SCREENING_ROWS, 4 * problem.truth.shape[1]))
-        errors = cross_validate(part, quick, f"Screening for {target}") - part.truth
-        wanted = sum(select(errors, part.samples) for select in selectors(recipes))
+def choose_committee(problem: Problem, target: str, counts: bool, most_costly: int) -> Choice:
+    channels = problem.spectra.shape[1]
+    pls = standard_pls(channels)
+
+    def selectors(recipes: list[Recipe]) -> list[Selector]:
+        costly = np.array(list(map(is_costly, recipes)))
+        return [
+            partial(committee, costly=costly, most_costly=most_costly, seed=problem.builder.seed),
+            partial(best_one, among=np.array([recipe in pls for recipe in recipes])),
+        ]
+
+    return _choose(problem, target, automatic(channels, counts), selectors)
+
+
+def _choose(
+    problem: Problem, target: str, recipes: list[Recipe], selectors: Callable[[list[Recipe]], list[Selector]]
+) -> Choice:
+    """The first of the selectors chooses the model, and a second one the baseline."""
+    quick = [(*recipe[:-1], _STAND_INS.get(recipe[-1], recipe[-1])) for recipe in recipes]
+    if len(recipes) > 1 and (quick != recipes or len(problem.y) > 1.4 * _SCREENING_ROWS):
+        screened = cross_validate(_subset(problem), quick, f"Screening for {target}")
+        wanted = sum(select(screened) for select in selectors(recipes))
         recipes = [recipes[index] for index in np.flatnonzero(wanted)]
 
-    answers, truth = cross_validate(problem, recipes, f"Cross-validating {target}"), problem.truth
-    weights, *pls_weights = (select(answers - truth, problem.samples) for select in selectors(recipes))
-    out_of_fold, *of_pls = (
-        nested(select, answers, truth, problem.samples, problem.folds) for select in selectors(recipes)
-    )
+    trials = cross_validate(problem, recipes, f"Cross-validating {target}")
+    weights, *baseline_weights = (select(trials) for select in selectors(recipes))
+    errors, *baseline_errors = (nested(select, trials, problem.folds) for select in selectors(recipes))
+    is_baseline = sum(baseline_weights, np.zeros(len(recipes))) > 0
     return Choice(
-        {recipes[index]: float(weights[index]) for index in np.argsort(-weights) if weights[index]},
-        out_of_fold,
-        [
-            Candidate(target, text(one), problem.error(answer), float(weight), any(w[i] for w in pls_weights))
-            for i, (one, answer, weight) in enumerate(zip(recipes, answers, weights, strict=True))
+        members={recipes[index]: float(weights[index]) for index in np.argsort(-weights) if weights[index]},
+        out_of_fold=problem.truth + errors,
+        candidates=[
+            Candidate(target, text(recipe), problem.figure(own), float(weight), bool(marked))
+            for recipe, own, weight, marked in zip(recipes, trials.errors, weights, is_baseline, strict=True)
         ],
-        problem.error(of_pls[0]) if of_pls else None,
+        baseline=next(map(problem.figure, baseline_errors), None),
     )
 
 
-def _subset(problem: Problem, count: int) -> Problem:
-    """Rows spread evenly over the lab values, with enough of each class however rare it is."""
-    y, seed = problem.y, problem.kitchen.seed
+def _subset(problem: Problem) -> Problem:
+    """Rows spread evenly over the lab values, with a share for each class however rare it is."""
+    y, seed = problem.y, problem.builder.seed
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    pools = [order[y[order] == label] for label in np.unique(y)] if problem.kitchen.classify else [order]
-    share = max(count // len(pools), 10)
+    pools = [order[y[order] == label] for label in np.unique(y)] if problem.builder.classify else [order]
+    share = max(_SCREENING_ROWS // len(pools), 10)
     rows = np.concatenate(
         [pool[np.linspace(0, len(pool) - 1, min(share, len(pool))).astype(int)] for pool in pools]
     )
-    samples = problem.samples[rows]
-    folds = make_folds(samples, y[rows], seed)
-    return replace(problem, spectra=problem.spectra[rows], y=y[rows], samples=samples, folds=folds)
+    folds = make_folds(problem.samples[rows], y[rows], seed)
+    return replace(
+        problem, spectra=problem.spectra[rows], y=y[rows], samples=problem.samples[rows], folds=folds
+    )

@@ -1,4 +1,4 @@
-"""Weigh candidates by their out-of-fold errors, [candidates, rows, outputs]."""
+"""Weigh candidates by their out-of-fold errors."""
 
 from collections.abc import Callable
 
@@ -6,42 +6,56 @@ import numpy as np
 
 from spectredge.arrays import Array
 from spectredge_export.folds import Fold, gather
+from spectredge_trainer.search.trials import Trials
 
-Selector = Callable[[Array, Array], Array]  # errors and each row's sample, to weights
+Selector = Callable[[Trials], Array]  # gives a weight for each candidate
 
 _RESAMPLES = 64
 _STEPS = 6
+_LEAST_WEIGHT = 0.02
 _MOST_MEMBERS = 8
-_MOST_COSTLY = 3
+_TIE = 4.0  # mean squared errors within this share, over √samples, are too close for the data to tell apart
 
 
-def best_one(errors: Array, samples: Array, among: Array | bool = True) -> Array:
-    squares = np.where(among, np.sum(errors**2, axis=(1, 2)), np.inf)
-    weights: Array = np.eye(len(errors))[squares.argmin()]
+def best_one(trials: Trials, among: Array | bool = True) -> Array:
+    squares = np.where(among, np.sum(trials.errors**2, axis=(1, 2)), np.inf)
+    weights: Array = np.eye(len(squares))[squares.argmin()]
     return weights
 
 
-def committee(errors: Array, samples: Array, costly: Array, seed: int) -> Array:
-    """Greedy selection with replacement (Caruana et al., ICML 2004), averaged over resamples of the samples.
+def committee(trials: Trials, costly: Array, most_costly: int, seed: int) -> Array:
+    """Greedy selection with replacement (Caruana et al., ICML 2004), averaged over resampled errors.
 
-    Few `costly` members are kept, since each adds to the time that a prediction takes.
+    Among committees that tie, it leans to the one that drift moves least. At most `most_costly` of the
+    `costly` candidates are kept, since each adds to the time that a prediction takes.
     """
-    _, sample = np.unique(samples, return_inverse=True)
-    times = np.random.default_rng(seed).exponential(size=(_RESAMPLES, sample.max() + 1))[:, sample]
-    products = np.array([np.tensordot(errors * row[:, None], errors, ([1, 2], [1, 2])) for row in times])
-    kept = np.arange(len(errors))
+    _, sample = np.unique(trials.samples, return_inverse=True)
+    count = sample.max() + 1
+    resamples = np.random.default_rng(seed).exponential(size=(_RESAMPLES, count))[:, sample]
+    errors = np.array([_products(trials.errors * np.sqrt(times)[:, None]) for times in resamples])
+    drifts = _products(trials.drifts)
+    weights = _greedy(errors)
+    # So priced, all the drift that could be shed is worth no more than a tie in error.
+    price = _TIE / np.sqrt(count) * (weights @ errors.mean(0) @ weights) / (weights @ drifts @ weights or 1.0)
+    losses, kept = errors + price * drifts, np.arange(len(drifts))
     while True:
-        weights = _greedy(products[:, kept[:, None], kept])
+        weights = _greedy(losses[:, kept[:, None], kept])
         kept, weights = kept[np.argsort(-weights, kind="stable")], np.sort(weights)[::-1]
-        affordable = ~costly[kept] | (np.cumsum(costly[kept]) <= _MOST_COSTLY)
-        survivors = kept[affordable & (weights > 0.02)][:_MOST_MEMBERS]
-        if len(survivors) in (0, len(kept)):
-            return np.bincount(kept, weights, len(errors))
+        affordable = ~costly[kept] | (np.cumsum(costly[kept]) <= most_costly)
+        survivors = kept[affordable & (weights >= min(_LEAST_WEIGHT, weights[0]))][:_MOST_MEMBERS]
+        if len(survivors) == len(kept):
+            return np.bincount(kept, weights, len(drifts))
         kept = survivors
 
 
+def _products(errors: Array) -> Array:
+    flat = errors.reshape(len(errors), -1)
+    products: Array = flat @ flat.T
+    return products
+
+
 def _greedy(products: Array) -> Array:
-    """`products` is [resamples, candidates, candidates]. ‖S + e‖² = ‖S‖² + 2 S·e + ‖e‖² ranks each addition."""
+    """`products` is [resamples, candidates, candidates]. ‖S + e‖² − ‖S‖² = 2 S·e + ‖e‖² ranks additions."""
     resamples = np.arange(len(products))
     counts, with_sum = np.zeros((2, *products.shape[:2]))
     for _ in range(_STEPS):
@@ -52,9 +66,8 @@ def _greedy(products: Array) -> Array:
     return weights
 
 
-def nested(select: Selector, answers: Array, truth: Array, samples: Array, folds: list[Fold]) -> Array:
-    """Out-of-fold answers that allow for the selection: each fold is answered by the other folds' choice."""
-    errors = answers - truth
+def nested(select: Selector, trials: Trials, folds: list[Fold]) -> Array:
+    """[rows, outputs] errors that allow for the selection: each fold's are of the other folds' choice."""
     return gather(
-        folds, [np.tensordot(select(errors[:, fit], samples[fit]), answers[:, out], 1) for fit, out in folds]
+        folds, [np.tensordot(select(trials.take(fit)), trials.errors[:, out], 1) for fit, out in folds]
     )

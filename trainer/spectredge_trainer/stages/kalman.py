@@ -71,7 +71,7 @@ class KalmanSmoother(KalmanFilter):
 
 
 def _likeliest_ratio(spectra: Array) -> float:
-    """Once the gain has settled, the likeliest one has the least squared innovations; Q / R = K² / (1 − K)."""
+    """The likeliest settled gain is the one with the least squared innovations, and Q / R = K² / (1 − K)."""
     readings = spectra[:: -(-len(spectra) // _SPECTRA_TO_ESTIMATE)]
     innovation = np.zeros((len(_GAINS), len(readings)))
     squares = np.zeros_like(innovation)

@@ -20,11 +20,11 @@ class AreaNormaliser(Stage):
         return scaled
 
     def lower(self, x: Tensor) -> Tensor:
-        return x / (x.reduce("L1") + _TINY) * self.area_
+        return x / (x.apply("Abs").reduce("Sum") + _TINY) * self.area_
 
 
 class SNV(Stage):
-    """Standard normal variate: (x − mean) / deviation (Barnes, Dhanoa and Lister, Appl. Spectrosc. 43, 1989)."""
+    """Standard normal variate: (x − mean) / deviation (Barnes et al., Appl. Spectrosc. 43, 1989)."""
 
     def _apply(self, spectra: Array) -> Array:
         centred = spectra - spectra.mean(axis=1, keepdims=True)
