@@ -75,7 +75,7 @@ class Constant:
         return np.full(shape, self.value, dtype)
 
 
-@pytest.mark.parametrize(("outputs", "rows"), [(1, 30), (3, 30), (1, 12_000)])
+@pytest.mark.parametrize(("outputs", "rows"), [(1, 30), (3, 30), (2, 1100), (1, 12_000)])
 def test_gradient_is_that_of_finite_differences(outputs, rows):
     nets, weights, held_out = problem(outputs, rows)
     errors, gradient = nets.evaluate(weights, UNITS, held_out / held_out.sum(axis=1, keepdims=True))
@@ -148,3 +148,10 @@ def test_the_smallest_size_within_the_noise_wins_however_hard_the_folds():
         by_size_and_q[..., None] * np.geomspace(0.01, 10, 10) * np.exp(scatter - scatter.mean(2)[..., None])
     )
     assert smallest_as_good(errors) == (1, 1)
+
+
+def test_nets_in_later_blocks_get_the_gradient_that_they_would_alone():
+    nets, weights, held_out = problem(1, rows=600)
+    alone = nets.evaluate(weights, UNITS, held_out / 200)[1]
+    many = np.repeat(np.arange(3), 60)
+    assert nets.evaluate(weights[many], UNITS[many], held_out[many] / 200)[1] == pytest.approx(alone[many])

@@ -1,13 +1,14 @@
 """Many nets of one tanh layer and linear outputs, evaluated together on the same rows."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from spectredge.arrays import Array
 
-# Hidden activations computed at a time: few enough to stay in a core's cache.
-_BLOCK = 100_000
+# Hidden activations computed at a time, few enough to stay in a core's cache, and the most rows among them.
+_BLOCK, _ROWS = 100_000, 512
 
 
 @dataclass(frozen=True)
@@ -70,25 +71,24 @@ class Nets:
         errors, gradient = np.empty_like(shares), np.zeros_like(weights)
         hidden, output, bias = self.layers(weights)
         d_hidden, d_output, d_bias = self.layers(gradient)
-        outputs, rows = self.targets.shape
-        count = max(_BLOCK // (self.widest * rows), 1)
-        for first in range(0, len(weights), count):
-            block = slice(first, first + count)
-            width = units[block].max()
-            active = hidden[block, :width] @ self.inputs.T
-            np.tanh(active, out=active)
-            residual = output[block, :, :width] @ active + bias[block] - self.targets
-            errors[block] = np.square(residual).sum(axis=1) / outputs
+        outputs, length = self.targets.shape
+        count = max(_BLOCK // (self.widest * min(length, _ROWS)), 1)
+        for first, top in product(range(0, len(weights), count), range(0, length, _ROWS)):
+            block, rows = slice(first, first + count), slice(top, top + _ROWS)
+            inputs, width = self.inputs[rows], units[block].max()
+            # The units of all the block's nets go through one matrix product, and back through another.
+            flat = hidden[block, :width].reshape(-1, inputs.shape[1]) @ inputs.T
+            active = np.tanh(flat, out=flat).reshape(-1, width, len(inputs))
+            residual = output[block, :, :width] @ active + bias[block] - self.targets[:, rows]
+            errors[block, rows] = np.square(residual).sum(axis=1) / outputs
 
-            delta = residual * (shares[block, None] * (2 / outputs))
-            d_bias[block] = delta.sum(axis=2, keepdims=True)
-            d_output[block, :, :width] = delta @ active.swapaxes(1, 2)
-            slope = np.subtract(1, np.square(active, out=active), out=active)
+            delta = residual * (shares[block, None, rows] * (2 / outputs))
+            d_bias[block] += delta.sum(axis=2, keepdims=True)
+            d_output[block, :, :width] += delta @ active.swapaxes(1, 2)
+            np.subtract(1, np.square(flat, out=flat), out=flat)
             back = output[block, :, :width].swapaxes(1, 2)
-            if outputs == 1:  # one output weight a unit can wait until the rows are summed
-                slope *= delta
-                d_hidden[block, :width] = back * (slope @ self.inputs)
-            else:
-                slope *= back @ delta
-                d_hidden[block, :width] = slope @ self.inputs
+            # With one output, a unit's output weight can wait until the rows are summed.
+            active *= delta if outputs == 1 else back @ delta
+            summed = (flat @ inputs).reshape(len(active), width, -1)
+            d_hidden[block, :width] += back * summed if outputs == 1 else summed
         return errors, gradient
