@@ -67,7 +67,9 @@ class Grid:
         total = np.zeros((len(areas), len(self)), np.float32)
         areas = areas * ((energies > self.energies[0]) & (energies < self.energies[-1]))
         widths = np.maximum(widths, self.steps[-1] / 2)
-        for column in np.stack(np.broadcast_arrays(energies, widths, areas), dtype=np.float32).T.swapaxes(1, 2):
+        for column in np.stack(np.broadcast_arrays(energies, widths, areas), dtype=np.float32).T.swapaxes(
+            1, 2
+        ):
             rows = np.flatnonzero(column[2])
             centre, width, area = column[:, rows, None]
             squares = np.minimum(((self.energies - centre) / width) ** 2, 80)

@@ -44,29 +44,32 @@ class PeakSignificance(Stage):
         self.__dict__.pop("_kernels", None)
 
     @cached_property
-    def _kernels(self) -> tuple[sparse.csr_array, sparse.csr_array, Array]:
-        """[channels, features] for the levels and for the filters, and the order that interleaves them."""
-        offsets = (self.axis[:, None] - self.points_) / sigma(self.points_, self.fwhm_eV)
-        level = np.exp(-2 * offsets**2) * (np.abs(offsets) < 1.5)
-        filters = np.stack([[_peak_filter(column, *shape) for shape in _FILTERS] for column in offsets.T])
+    def _kernels(self) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array, Array]:
+        """The sum over the settings, the levels, the filters, and the order that interleaves those two."""
         rising = np.argsort(self.centres)
-        weights = [np.interp(self.points_, self.centres[rising], row[rising]) for row in self.weights]
-        levels = sparse.csr_array(np.vstack([level * row for row in weights]))
-        peaks = sparse.csr_array(np.vstack([np.vstack(filters * row[:, None, None]).T for row in weights]))
+        weights = [np.interp(self.axis, self.centres[rising], row[rising]) for row in self.weights]
+        offsets = (self.axis[:, None] - self.points_) / sigma(self.points_, self.fwhm_eV)
+        levels = np.exp(-2 * offsets**2) * (np.abs(offsets) < 1.5)
+        peaks = np.transpose([_peak_filter(column, *shape) for column in offsets.T for shape in _FILTERS])
         count = len(self.points_)
-        return levels, peaks, np.c_[np.arange(count), count + np.arange(peaks.shape[1]).reshape(count, -1)].ravel()
+        order = np.c_[np.arange(count), count + np.arange(peaks.shape[1]).reshape(count, -1)].ravel()
+        merging = sparse.vstack([sparse.diags(row) for row in weights])
+        return sparse.csr_array(merging), sparse.csr_array(levels), sparse.csr_array(peaks), order
 
     def _apply(self, spectra: Array) -> Array:
-        levels, peaks, order = self._kernels
-        counts = np.maximum(spectra, 0)
-        scores = counts @ peaks / np.sqrt(counts @ peaks**2 + 1)
+        merging, levels, peaks, order = self._kernels
+        positive = np.maximum(spectra, 0)
+        counts, variances = positive @ merging, positive @ merging**2
+        scores = counts @ peaks / np.sqrt(variances @ peaks**2 + 1)
         features: Array = np.hstack([np.log(counts @ levels + 1), np.arcsinh(scores / _KNEE)])[:, order]
         return features
 
     def lower(self, x: Tensor) -> Tensor:
-        levels, peaks, order = self._kernels
-        counts = x.apply("Relu")
-        scores = (counts @ peaks) / (counts @ peaks**2 + 1).apply("Sqrt") / _KNEE
+        merging, levels, peaks, order = self._kernels
+        counts, variances = (x.apply("Relu") @ matrix for matrix in (merging, merging**2))
+        if len(self.weights) > 1:  # folded, the filters would run over each setting
+            counts, variances = counts.kept(), variances.kept()
+        scores = (counts @ peaks) / (variances @ peaks**2 + 1).apply("Sqrt") / _KNEE
         # asinh z = sign z · ln(|z| + √(z² + 1)), since onnxruntime has no float64 Asinh.
         size = (scores.apply("Abs") + (scores * scores + 1).apply("Sqrt")).apply("Log")
         return concatenate([(counts @ levels + 1).apply("Log"), size * scores.apply("Sign")]).columns(order)

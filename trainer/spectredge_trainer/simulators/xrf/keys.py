@@ -88,6 +88,7 @@ class Detector(Section):
     silicon_um: Annotated[Range, _within(50, 10_000)] = (450.0, 450.0)
     window_um: Annotated[Range, _within(0, 500)] = (12.5, 12.5)
     tail: Share = (0.01, 0.05)
+    satellites: Share = (0.0001, 0.001)
     shelf: Share = (0.002, 0.008)
     pile_up: Share = (0.0005, 0.01)
     gain_error: float = Field(0.001, ge=0, le=0.02)

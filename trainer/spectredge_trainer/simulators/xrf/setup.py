@@ -1,6 +1,6 @@
 """An XRF instrument, its samples, and the elements to look for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -57,7 +57,9 @@ class XrfSetup(Setup):
             raise ValueError(f"elements: each may stand once, not as in {self.elements}")
         in_samples = set().union(*(sample.symbols for sample in self.sample))
         (low, high), kilovolts = self.axis.keV, max(tube.kV[1] for tube in self.tube)
-        unseen = f"has no Kα or Lα line that {kilovolts:g} kV excites, {_EDGE_KEV} keV or more within axis.keV"
+        unseen = (
+            f"has no Kα or Lα line that {kilovolts:g} kV excites, {_EDGE_KEV} keV or more within axis.keV"
+        )
         for symbol, main in zip(self.elements, self.main_lines, strict=True):
             if not main.any():
                 raise ValueError(f"elements: {symbol} {unseen} ({low:g} to {high:g}); widen the axis")
@@ -81,14 +83,18 @@ class XrfSetup(Setup):
 
     @cached_property
     def lines(self) -> atoms.Lines:
-        symbols = set(self.elements).union(*(each.symbols for each in self.sample), *(t.stray for t in self.tube))
+        symbols = set(self.elements).union(
+            *(each.symbols for each in self.sample), *(t.stray for t in self.tube)
+        )
         return atoms.Lines.of(symbols, max(tube.kV[1] for tube in self.tube))
 
     @cached_property
     def main_lines(self) -> Array:
         """[elements, lines] marks the lines by which each element is judged."""
         low, high = self.axis.keV
-        return np.array([self.lines.main(symbol, low + _EDGE_KEV, high - _EDGE_KEV) for symbol in self.elements])
+        return np.array(
+            [self.lines.main(symbol, low + _EDGE_KEV, high - _EDGE_KEV) for symbol in self.elements]
+        )
 
     @cached_property
     def centres(self) -> Array:
@@ -114,6 +120,18 @@ class XrfSetup(Setup):
         batch = self.simulator.draw(n, rng, borderline)
         return rng.poisson(batch.expected).astype(np.float32), batch.snr
 
+    def gather(
+        self,
+        draw: Callable[[int, np.random.Generator], tuple[Array, Array]],
+        n: int,
+        seed: int,
+        stream: int,
+        label: str = "Simulating",
+    ) -> tuple[Array, Array]:
+        """`in_chunks` for a `draw` that gives two arrays, each joined up."""
+        firsts, seconds = zip(*self.in_chunks(draw, n, seed, stream, label), strict=True)
+        return np.concatenate(firsts), np.concatenate(seconds)
+
     def draw(self, n: int, rng: np.random.Generator) -> Spectra:
         counts, snr = self.measure(n, rng)
         columns = {}
@@ -121,7 +139,7 @@ class XrfSetup(Setup):
             columns[symbol] = [str(int(ratio > 0)) for ratio in ratios]
             columns[f"{symbol}_snr"] = [f"{ratio:.4g}" for ratio in ratios]
         axis = np.tile(self.axis.energies, len(self.tube))
-        return Spectra(counts.astype(float), axis, [""] * n, "keV", columns)
+        return Spectra(counts.astype(float), axis, [""] * n, "keV", columns, counts=True)
 
     def calibrate(self, seed: int = 0) -> "Calibration":
         from spectredge_trainer.simulators.xrf.training import calibrate  # torch, which `simulate` can spare

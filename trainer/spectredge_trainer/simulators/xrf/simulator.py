@@ -135,6 +135,7 @@ class _Setting:
         self.grid, self.lines, self.response = simulator.grid, simulator.lines, simulator.response
         self.source = Source(tube, self.grid.energies)
         self._source_response = Response(self.grid, self.source.energies)
+        self._satellite_shares = setup.detector.satellites
         self._stray = [self.lines.main(symbol, *setup.axis.keV) for symbol in tube.stray]
         self._blank_sample = atoms.fractions(setup.sample[0].matrix[0])[None].astype(np.float32)
         self._blank_mass = float(np.sqrt(np.prod(setup.sample[0].mass_mg_cm2))) / 1000
@@ -146,9 +147,13 @@ class _Setting:
         self._ends = [len(self.source.energies), len(scattered)]
         self._attenuation = atoms.attenuation(np.r_[scattered, self.lines.energy]).astype(np.float32)
         self._rayleigh, self._compton = np.array(atoms.scattering(scattered, self._angle), np.float32)
-        self._fluorescence = (self.lines.cross_sections(self.source.energies) / (4 * np.pi)).astype(np.float32)
+        self._fluorescence = (self.lines.cross_sections(self.source.energies) / (4 * np.pi)).astype(
+            np.float32
+        )
 
-    def draw(self, samples: Samples, detectors: Detectors, ratios: Array, rng: np.random.Generator) -> Exposures:
+    def draw(
+        self, samples: Samples, detectors: Detectors, ratios: Array, rng: np.random.Generator
+    ) -> Exposures:
         grid, (bands, points) = self.grid, self._ends
         beams = self.source.draw(detectors.absorbers[:, :1], rng)
         efficiency = detectors.efficiency(self._attenuation)
@@ -213,7 +218,7 @@ class _Setting:
         """Weak humps below the strongest line, from radiative Auger emission and scatter on the way out."""
         shape = len(areas), 2
         energies = self.lines.energy[areas.argmax(axis=1), None] * rng.uniform(0.82, 0.95, shape)
-        strengths = areas.max(axis=1, keepdims=True) * log_uniform(rng, (1e-4, 4e-3), *shape)
+        strengths = areas.max(axis=1, keepdims=True) * log_uniform(rng, self._satellite_shares, *shape)
         return self.grid.humps(energies, rng.uniform(0.06, 0.25, shape), strengths)
 
     def _stray_lines(self, continuum: Array, detectors: Detectors, rng: np.random.Generator) -> Array:
@@ -222,7 +227,9 @@ class _Setting:
         areas = np.zeros((n, len(lines)), np.float32)
         for main in self._stray:
             centre = np.full((n, 1), lines.centre(main))
-            under_peak = self.grid.read(continuum / self.grid.steps, centre) * sigma(centre, self.grid.fwhm_eV)
+            under_peak = self.grid.read(continuum / self.grid.steps, centre) * sigma(
+                centre, self.grid.fwhm_eV
+            )
             heights = log_uniform(rng, self.tube.stray_height, n, 1) * (rng.random((n, 1)) < 0.5)
             family = lines.edge == lines.edge[main][0]
             shares = lines.branching[family] / lines.branching[main].sum()

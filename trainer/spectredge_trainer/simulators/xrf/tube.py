@@ -75,6 +75,8 @@ class Source:
         layers[np.arange(n), anode] += log_uniform(rng, _DEPTH_G_CM2, n)
         if tube.filter:
             foils = np.array([atoms.fractions(symbol) * atoms.density(symbol) for symbol in tube.filter])
-            thickness = log_uniform(rng, tube.filter_um, n, 1) * 1e-4 * (rng.random((n, 1)) >= tube.unfiltered)
+            thickness = (
+                log_uniform(rng, tube.filter_um, n, 1) * 1e-4 * (rng.random((n, 1)) >= tube.unfiltered)
+            )
             layers += thickness * foils[rng.integers(len(foils), size=n)]
         return layers.astype(np.float32)

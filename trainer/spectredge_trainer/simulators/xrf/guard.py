@@ -1,0 +1,53 @@
+"""What the outlier scores see of an XRF spectrum."""
+
+import numpy as np
+from scipy import sparse
+
+from spectredge.arrays import Array
+from spectredge_export.compiler.tensor import Tensor, concatenate
+from spectredge_trainer.stages.base import Stage
+
+_BAND_EV, _LAG_EV = 200, 20
+_FOURTH_DIFFERENCE = (1.0, -4.0, 6.0, -4.0, 1.0)
+_QUIET, _LOUD = 0.05, 6.0  # standard deviations
+_EMPTY = 1e-3  # counts
+_WEIGHT = 100.0  # enough to make each share a principal component of its own
+
+
+class CountingOutline(Stage):
+    """The log of the counts in coarse bands, and the shares of channels too quiet or too loud for counts.
+
+    A verdict rests on Poisson noise. A spectrum in counts a second would read as empty, and a scaled one as
+    full of peaks: the two shares make such a spectrum an outlier.
+    """
+
+    def __init__(self, step_eV: float, parts: int = 1) -> None:
+        self.step_eV = step_eV
+        self.parts = parts
+
+    def _matrices(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        channels, lag = self.n_features_in_ // self.parts, max(round(_LAG_EV / self.step_eV), 1)
+        band = np.arange(channels) * round(channels * self.step_eV / _BAND_EV) // channels
+        bands = sparse.csr_array((np.ones(channels), (np.arange(channels), band)))
+        differences = sparse.diags(_FOURTH_DIFFERENCE, -lag * np.arange(5), (channels, channels - 4 * lag))
+        return tuple(
+            sparse.csr_array(sparse.block_diag([each] * self.parts)) for each in (bands, differences)
+        )
+
+    def _apply(self, spectra: Array) -> Array:
+        bands, differences = self._matrices()
+        counts = np.maximum(spectra, 0)
+        variances = counts @ differences**2
+        squares = (counts @ differences) ** 2 / (variances + _EMPTY)
+        quiet = np.exp(-squares / (2 * _QUIET**2)) * variances / (variances + _EMPTY)
+        loud = np.tanh(squares / _LOUD**2)
+        return np.column_stack([np.log(counts @ bands + 1), _WEIGHT * quiet.mean(1), _WEIGHT * loud.mean(1)])
+
+    def lower(self, x: Tensor) -> Tensor:
+        bands, differences = self._matrices()
+        counts = x.apply("Relu")
+        variances, changes = (counts @ differences**2).kept(), (counts @ differences).kept()
+        squares = changes * changes / (variances + _EMPTY)
+        quiet = (squares / (-2 * _QUIET**2)).apply("Exp") * (variances / (variances + _EMPTY))
+        shares = (share.reduce("Mean") * _WEIGHT for share in (quiet, (squares / _LOUD**2).apply("Tanh")))
+        return concatenate([(counts @ bands + 1).apply("Log"), *shares])
