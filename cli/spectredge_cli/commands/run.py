@@ -15,7 +15,7 @@ from spectredge_cli.provider import provider_option
 
 log = logging.getLogger(__name__)
 
-GONE_S = 1.8
+GONE_S = 1.7
 
 
 @click.command()

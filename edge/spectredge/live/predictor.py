@@ -46,6 +46,10 @@ class Predictor:
         self.model = model
         columns = model.predict(np.full(model.manifest.channels, np.nan)).columns()
         self._keys = [column for column in columns if column != "status"]
+        if taken := {"reason", "dropped", "key"}.intersection(self._keys):
+            raise InputError(
+                f"results have a key {min(taken)!r} of their own; rename that target and train again"
+            )
         self._state: Array | None = None
         self._axis: Array | None = None
         self._unit: str | None = None

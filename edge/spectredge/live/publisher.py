@@ -37,11 +37,11 @@ class Publisher:
         if not self._journals or any(journal.error for journal in self._journals):
             self.release()
 
-    def release(self, everything: bool = False) -> None:
+    def release(self) -> None:
         """Pass on what every working journal holds. One that has failed is named instead of awaited."""
         with self._lock:
             troubles = self.troubles()
-            working = [] if everything else [journal for journal in self._journals if journal not in troubles]
+            working = [journal for journal in self._journals if journal not in troubles]
             kept = min((journal.written_up_to for journal in working), default=math.inf)
             while self._held and self._held[0].sequence <= kept:
                 record = _stamped(self._held.popleft(), troubles)
@@ -65,8 +65,10 @@ class Publisher:
     def close(self, seconds_left: Callable[[], float]) -> dict[str, int]:
         """Flush and close every output. Returns how many results each failed to keep."""
         # A stuck journal may use up only part of the time, or the other outputs would get none.
-        _finish(self._journals, lambda: seconds_left() - 0.8)
-        self.release(everything=True)
+        _finish(self._journals, lambda: seconds_left() - 0.7)
+        for journal in self._journals:
+            journal.patience = 0  # whatever it lacks by now goes out marked
+        self.release()
         _finish(self._others, seconds_left)
         _finish(self._journals, seconds_left)
         return {worker.output.name: worker.unwritten for worker in self._workers if worker.unwritten}

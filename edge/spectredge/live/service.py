@@ -26,7 +26,7 @@ from spectredge.outputs.base import Output
 log = logging.getLogger(__name__)
 
 TICK_S = 0.1
-STOP_S = 1.5
+STOP_S = 1.4
 # A driver that has not returned this long after a spectrum was due is left to the watchdog.
 HUNG_S = 10.0
 
@@ -173,7 +173,7 @@ class Service:
         if self._is_closed:  # a driver that returned too late
             return
         self._sequence += 1
-        name = reading and (reading.id or str(self._sequence))
+        name = (reading.id or str(self._sequence)) if reading else None
         model, source = self._predictor.model.id, self._source
         record = Record(self._sequence, time.time(), model, name, *verdict, dict(source.faults), reading)
         self._failing = record.reason if record.health == Health.FAILURE else None

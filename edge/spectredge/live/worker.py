@@ -32,7 +32,7 @@ class Worker:
         self.written_up_to = 0
         self.unwritten = 0
         self._on_progress = on_progress
-        self._patience = patience
+        self.patience = patience
         self._waiting: deque[tuple[float, Record]] = deque()
         self._capacity = CAPACITY_WITH_SPECTRA if output.is_journal else CAPACITY
         self._changed = threading.Condition(threading.Lock())
@@ -63,7 +63,7 @@ class Worker:
         if error := self.error:
             return f"{self.output.name} is not keeping results: {getattr(error, 'strerror', None) or error}"
         with self._changed:
-            is_behind = self._waiting and time.monotonic() - self._waiting[0][0] > self._patience
+            is_behind = self._waiting and time.monotonic() - self._waiting[0][0] > self.patience
         return f"{self.output.name} is not keeping up with the results" if is_behind else None
 
     def close(self) -> None:
@@ -76,8 +76,8 @@ class Worker:
     def has_ended(self, wait: float) -> bool:
         """Whether the output has closed within `wait` seconds, or has stopped taking anything."""
         self._thread.join(wait)
-        is_stuck = time.monotonic() - self._progressed > max(self._patience, GIVE_UP_S)
-        return is_stuck or not self._thread.is_alive()
+        is_stuck = self._waiting and time.monotonic() - self._progressed > max(self.patience, GIVE_UP_S)
+        return bool(is_stuck) or not self._thread.is_alive()
 
     def _work(self) -> None:
         while batch := self._next_batch():

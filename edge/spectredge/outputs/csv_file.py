@@ -25,6 +25,7 @@ class CsvFile(Output):
         self.name = f"csv:{path}"
         self._file: io.FileIO | None = None
         self._headings: list[str] = []
+        self._is_new = True
 
     def open(self, model: Model) -> None:
         path = self._path
@@ -76,7 +77,9 @@ class CsvFile(Output):
             tail = file.read()
         if not tail:
             return False
-        self._headings = [original_text(cell) for cell in next(csv.reader(first.splitlines()))]
+        self._headings = [
+            original_text(cell) for cell in next(csv.reader(first.replace("\0", "").splitlines()), [])
+        ]
         if _untracked(self._headings) != _untracked(keys):
             raise InputError(
                 f"{self._path} has other columns than this run writes ({', '.join(keys)}); name a new file"

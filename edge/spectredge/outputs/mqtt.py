@@ -135,7 +135,7 @@ class Mqtt(Output):
                 else "results wait on disk"
             )
             return f"{self.name} {self._away or 'does not answer'}; {fate}"
-        return self._disk_error and f"{self.name} cannot keep results on disk: {self._disk_error}"
+        return f"{self.name} cannot keep results on disk: {self._disk_error}" if self._disk_error else None
 
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         self._told, self._answered = None, time.monotonic()

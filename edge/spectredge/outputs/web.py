@@ -65,7 +65,7 @@ class _Server(socketserver.ThreadingTCPServer):
         super().__init__(address[:2], _Handler)
         self.view = view
         self.own_name = address.host
-        self.is_local = ipaddress.ip_address(self.server_address[0]).is_loopback
+        self.is_local = ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
         self._clients = threading.BoundedSemaphore(MOST_CLIENTS)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:

@@ -1,4 +1,7 @@
 import math
+import random
+import socket
+import struct
 from datetime import datetime
 
 import pytest
@@ -42,6 +45,16 @@ def test_writes_and_reads_past_the_map_are_refused(model):
             assert "Illegal function" in mbpoll(port, "-r", 1, "-t", 4, *values).stderr
         assert "Illegal data address" in mbpoll(port, "-r", 26, "-c", 4).stderr
         assert registers(port, 1) == [0]
+
+
+def test_no_request_or_noise_silences_it(model):
+    listen_only = struct.pack(">3H2B2H", 1, 0, 6, 1, 8, 4, 0)
+    with Plant(model, "modbus://:0") as plant:
+        address = plant.outputs[0].address
+        for request in (listen_only, b"GET / HTTP/1.0\r\n\r\n", random.Random(0).randbytes(5000)):
+            with socket.create_connection(address[:2]) as client:
+                client.sendall(request)
+                assert registers(address.port, 0) == registers(address.port, 0) == [1]
 
 
 def test_a_class_is_its_place_in_the_list_and_the_words_can_be_swapped(class_model):

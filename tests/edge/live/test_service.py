@@ -77,6 +77,11 @@ def test_an_axis_that_does_not_cover_the_model_is_refused_at_the_start(model):
             Service(model, instrument, []).run()
 
 
+def test_a_target_is_never_overwritten_by_a_key_of_the_service(make_model):
+    with pytest.raises(InputError, match="'reason'"):
+        Service(make_model(targets=["reason"]), Instrument(), []).run()
+
+
 def test_a_first_file_on_another_axis_stops_nothing(model):
     class Folder(Instrument):
         def read(self, wait):

@@ -50,7 +50,7 @@ function showTarget(card, { name, unit }) {
     card.classList.toggle("present", value === 1);
     say(".value", value == null ? "–" : value ? "present" : "not found", card);
     say(".key", percent(probability), card);
-    one("meter", card).value = probability ?? 0;
+    one("progress", card).value = probability ?? 0;
     return;
   }
   const format = task === "classes" ? String : formatter(value, low, high);
