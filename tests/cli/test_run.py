@@ -87,6 +87,7 @@ def test_a_terminal_gets_a_table(model, tmp_path):
     [
         (["--provider", "tensorrt"], "tensorrt"),
         (["--to", "sqlite:/no/such/folder/run.db"], "there is no folder"),
+        (["--to", "csv:/dev/null", "--to", "csv:/dev/../dev/null"], "two outputs would write"),
         (["--to", "mqtt://pi:s3cret@127.0.0.1"], "SPECTREDGE_MQTT_PASSWORD"),
     ],
 )

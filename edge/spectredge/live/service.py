@@ -79,9 +79,12 @@ class Service:
         return lost
 
     def _open_outputs(self) -> None:
-        for output in self._outputs:
-            if output.path and self._source.reads(output.path):
-                raise InputError(f"cannot write {output.path}: the source reads it; choose another place")
+        paths = [output.path.resolve() for output in self._outputs if output.path]
+        for path in paths:
+            if self._source.reads(path):
+                raise InputError(f"cannot write {path}: the source reads it; choose another place")
+            if paths.count(path) > 1:
+                raise InputError(f"two outputs would write {path}; give each its own file")
         with ExitStack() as opened:
             for output in self._outputs:
                 output.open(self._predictor.model)
