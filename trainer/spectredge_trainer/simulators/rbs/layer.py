@@ -48,12 +48,19 @@ class Film(NamedTuple):
 
 
 class Layer(Section):
-    name: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")] | None = None
+    name: str | None = None
     thickness: Depth | None = None
     thickness_nm: Depth | None = None
     density_g_cm3: Annotated[float, Field(strict=True, gt=0, le=25)] | None = None
     roughness: Depth = (0.0, 0.0)
     composition: dict[str, Fraction]
+
+    @field_validator("name")
+    @classmethod
+    def _plain_name(cls, name: str) -> str:
+        if not name.isidentifier():
+            raise ValueError(f"must be letters, digits and underscores, as it heads a column, not {name!r}")
+        return name
 
     @field_validator("composition", mode="before")
     @classmethod
