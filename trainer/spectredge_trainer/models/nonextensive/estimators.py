@@ -111,7 +111,8 @@ class _NonextensiveMLP(Method):
 
     def _lower_scores(self, x: Tensor) -> Tensor:
         hidden = ((x - self.mean_) @ self.hidden_weights_ + self.hidden_bias_).apply("Tanh")
-        return hidden @ self.output_weights_ + self.output_bias_
+        scores: Tensor = hidden @ self.output_weights_ + self.output_bias_
+        return scores
 
 
 class NonextensiveRegressor(_NonextensiveMLP, Regressor):

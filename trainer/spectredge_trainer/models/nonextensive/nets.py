@@ -58,8 +58,8 @@ class Nets:
         """The mean of equal-sized nets as one net: [features + 1, units], [units, outputs], [outputs]."""
         hidden, output, bias = self.layers(weights.astype(float))
         return (
-            np.vstack(hidden[:, :units]).T,
-            np.hstack(output[..., :units]).T / len(weights),
+            np.concatenate(hidden[:, :units]).T,
+            np.concatenate(output[..., :units], axis=1).T / len(weights),
             bias.mean(axis=0)[:, 0],
         )
 
