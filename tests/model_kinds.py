@@ -36,8 +36,10 @@ def _hts(scheme="hts"):
     )
 
 
-def _attention(kind):
-    return getattr(trainer, kind)()
+def _attention(kind, across):
+    # Without the linear part, which could leave the net out of the graph.
+    net = getattr(trainer, kind)(8, across=across, linear=False, members=2, generations=2, steps=40)
+    return chain(PCA(7), net) if across == "features" else chain(trainer.Anscombe(), net)
 
 
 # name: (chain, what it learns, settings of the export)
@@ -47,6 +49,8 @@ _KINDS = {
     "elm-classes": (partial(_elm, "ELMClassifier"), "classes", {}),
     "elm-float64": (lambda: chain(PCA(6), trainer.ELMRegressor(20)), "precisely", {}),
     "hts": (_hts, "quantities", {}),
+    "attention": (partial(_attention, "AttentionRegressor", "channels"), "quantities", {}),
+    "attention-elements": (partial(_attention, "AttentionClassifier", "features"), "elements", {}),
     "committee": (
         lambda: trainer.CommitteeRegressor([_pls(), _elm(), _hts("ahts")], [0.5, 0.5, 1], [0, 0, 1]),
         "quantities",
