@@ -136,6 +136,8 @@ def _expected(chain: Any, spectra: Array) -> Array:
         return reference_output(chain, spectra)
     except NotFittedError as error:
         raise InputError(f"fit the chain before exporting it: {error}") from error
+    except ValueError as error:
+        raise InputError(f"the chain does not take these spectra: {error}") from error
 
 
 def target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str]:

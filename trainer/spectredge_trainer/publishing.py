@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spectredge.errors import InputError
 from spectredge.model import Model
 from spectredge.saving import check_output, replacing
 from spectredge.spectra import Spectra
-from spectredge_trainer.calibration import Calibration
-from spectredge_trainer.fitfile import save
-from spectredge_trainer.report import write_report
+
+if TYPE_CHECKING:
+    from spectredge_trainer.calibration import Calibration
 
 
 def output_paths(path: str | Path, inputs: Iterable[str | Path] = ()) -> list[Path]:
@@ -25,9 +26,12 @@ def output_paths(path: str | Path, inputs: Iterable[str | Path] = ()) -> list[Pa
 
 
 def publish(
-    calibration: Calibration, path: str | Path, test: Spectra | None = None, track: bool = False
+    calibration: "Calibration", path: str | Path, test: Spectra | None = None, track: bool = False
 ) -> Model:
     """Export and prove the model, and write its `.fit` and its report beside it."""
+    from spectredge_trainer.fitfile import save
+    from spectredge_trainer.report import write_report
+
     onnx, fit, page = output_paths(path)
     with replacing(onnx) as new_onnx, replacing(fit) as new_fit, replacing(page) as new_page:
         model = calibration.export(new_onnx, track)

@@ -97,7 +97,7 @@ def _parse_step(part: str, recipe: str) -> Step:
 
 @dataclass(frozen=True, eq=False)
 class Builder:
-    """Turns a recipe into estimators, given the spectra's axis, the kind of target, the seed, an ELM's members."""
+    """Turns a recipe into estimators for spectra on `axis`. `members` is the size of each ELM."""
 
     axis: Array
     classify: bool

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from spectredge.arrays import Array
-from spectredge.axis import alignment
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra, count_spectra, find_heading
 from spectredge_export.evidence import as_float32
@@ -96,12 +95,6 @@ def train(
         baseline={name: choice.baseline for name, choice in by_target.items() if choice.baseline is not None},
     )
     return replace(calibration, suspects=find_suspects(calibration))
-
-
-def check_test(test: Spectra, training: Spectra) -> None:
-    """Refuse, before the work of training, a test set that the model could not be given."""
-    if test.axis is not None and training.axis is not None:
-        alignment(test.axis, training.axis, source_unit=test.unit, target_unit=training.unit)
 
 
 def _target(name: str, lab: Targets) -> str:

@@ -2,10 +2,15 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
+import numpy as np
 
-from spectredge import InputError
+from spectredge import InputError, Spectra
+from spectredge.accuracy import require_lab_values
+from spectredge.axis import alignment
+from spectredge.formats.collection import read_all
 from spectredge_cli.training import print_outcome
 from spectredge_cli.workers import worker_options
 
@@ -47,42 +52,41 @@ def command(
     DATA are tables, instrument files or folders. SETUP is a TOML file that describes an instrument, or one
     of rbs-snso, xrf-filter and xrf-bulk.
     """
-    from spectredge.accuracy import require_lab_values
-    from spectredge.formats.collection import read_all
     from spectredge_trainer.publishing import output_paths, publish
     from spectredge_trainer.simulators import is_setup, load_setup
-    from spectredge_trainer.training import check_test, train
 
+    # What can be refused is refused before scikit-learn is imported, which takes seconds.
     paths = output_paths(output, filter(None, (*data, labels, test)))
-    if any(map(is_setup, data)):
-        if len(data) > 1 or targets or recipe or group or classify or units:
-            raise InputError(
-                "a set-up says for itself what is predicted and how; give it alone, without "
-                "--target, --recipe, --group, --classify or --unit"
-            )
-        setup = load_setup(data[0])
-        tested, problems = read_all([test], labels) if test else (None, [])
-        calibration = setup.calibrate(seed)
+    from_setup = any(map(is_setup, data))
+    if from_setup and (len(data) > 1 or targets or recipe or group or classify or units):
+        raise InputError(
+            "a set-up says for itself what is predicted and how; give it alone, without "
+            "--target, --recipe, --group, --classify or --unit"
+        )
+    spectra, problems = (None, []) if from_setup else read_all(data, labels)
+    tested, unread = read_all([test], labels) if test else (None, [])
+    if spectra is None:
+        calibration = load_setup(data[0]).calibrate(seed)
     else:
-        spectra, problems = read_all(data, labels)
-        tested, unread = read_all([test], labels) if test else (None, [])
-        problems += unread
-        if tested is not None and targets:
-            require_lab_values(tested, targets)
-            check_test(tested, spectra)
+        _check(spectra, targets, tested)
         if track and (classify or not all(map(spectra.is_numeric, targets))):
             raise InputError("--track filters quantities over time, and the target holds classes")
-        calibration = train(
-            spectra,
-            targets,
-            recipe=recipe or "auto",
-            group=group,
-            classify=classify,
-            units=_units(units, targets),
-            seed=seed,
-        )
+        from spectredge_trainer.training import train
+
+        settings: dict[str, Any] = {"group": group, "classify": classify, "units": _units(units, targets)}
+        calibration = train(spectra, targets, recipe=recipe or "auto", seed=seed, **settings)
     print_outcome(calibration, publish(calibration, output, tested, track), tested, paths, as_json)
-    sys.exit(1 if problems else 0)
+    sys.exit(1 if problems or unread else 0)
+
+
+def _check(spectra: Spectra, targets: tuple[str, ...], test: Spectra | None) -> None:
+    """Refuse a missing column, and a test set that the model could not be given."""
+    for target in targets:
+        spectra.text(target)
+    if test is not None and targets:
+        require_lab_values(test, targets)
+        if test.axis is not None and spectra.axis is not None and not np.array_equal(test.axis, spectra.axis):
+            alignment(test.axis, spectra.axis, source_unit=test.unit, target_unit=spectra.unit)
 
 
 def _units(options: tuple[str, ...], targets: tuple[str, ...]) -> dict[str, str]:

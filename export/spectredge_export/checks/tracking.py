@@ -14,7 +14,7 @@ STEP_DEVIATIONS = 4.0  # an innovation beyond this is a real step: noise does th
 
 
 def emit_tracking(graph: Graph, half_width: str, targets: int) -> None:
-    """Add the optional input `state` and the outputs `tracked` and `next_state`. √R is `half_width` / 1.96."""
+    """Add the optional input `state`, and `tracked` and `next_state`. √R is `half_width` / 1.96."""
 
     def number(value: float) -> str:
         return graph.constant(value, np.float32)

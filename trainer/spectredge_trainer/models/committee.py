@@ -9,6 +9,7 @@ from sklearn.utils.validation import (
     assert_all_finite,
     check_consistent_length,
     check_is_fitted,
+    column_or_1d,
     validate_data,
 )
 
@@ -93,7 +94,7 @@ class CommitteeClassifier(ClassifierMixin, _Committee):
 
     def _describe(self, y: Array) -> None:
         self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
-        self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else self.members_[0].classes_
+        self.classes_ = np.arange(y.shape[1]) if self.multilabel_ else np.unique(column_or_1d(y, warn=True))
 
     def _placement(self, target: int, targets: int) -> Array:
         return np.outer([0, 1], np.eye(targets)[target]) if self.multilabel_ else np.eye(len(self.classes_))
