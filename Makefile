@@ -28,4 +28,5 @@ test-arm: .venv/installed
 	$(BIN)/pytest -m arm
 
 bench: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks

@@ -162,7 +162,8 @@ class Model:
         # A batch and a single spectrum take different kernels, so both are replayed.
         for result in (self.predict(spectra), self.predict(spectra[0])):
             rows = slice(len(result))
-            agrees = np.isclose(result.values, expected[rows], rtol=0, atol=test.tolerance, equal_nan=True)
+            agrees = np.abs(result.values - expected[rows]) <= test.tolerance
+            agrees |= np.isnan(result.values) & np.isnan(expected[rows])
             if not agrees.all() or result.codes.tolist() != test.status[rows]:
                 raise InputError(
                     f"{name} fails its self-test: onnxruntime's {self.provider} provider on this machine "

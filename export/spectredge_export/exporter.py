@@ -25,6 +25,8 @@ from spectredge_export.evidence import Evidence, as_float32, require_samples
 from spectredge_export.parity import prove, tolerance
 from spectredge_export.reference import reference_output, stages
 
+_RESULT_KEYS = {"id", "status", "sequence", "time", "model", "health", "reason", "dropped", "key"}
+
 
 def export(
     chain: Any,
@@ -151,7 +153,8 @@ def target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str]
         raise InputError(
             f"the chain predicts {count} targets, so it needs as many different names; got {names}"
         )
-    if taken := {"id", "status", "sequence", "time", "model", "health"} & set(names):
+    derived = {f"{name}_{suffix}" for name in names for suffix in ("low", "high", "tracked", "probability")}
+    if taken := (_RESULT_KEYS | derived) & set(names):
         raise InputError(
             f"a target cannot be called {min(taken)!r}, as results use that name; rename the column"
         )

@@ -102,10 +102,10 @@ def test_resampling_conserves_counts(make_model):
 def test_any_changed_byte_and_any_cut_is_refused(path, where, change):
     content = bytearray(path.read_bytes())
     position = int(where * len(content))
-    with pytest.raises(InputError, match="truncated|empty"):
+    with pytest.raises(InputError, match=r"truncated|empty"):
         Model(bytes(content[:position]))
     content[position] ^= change
-    with pytest.raises(InputError, match="damaged|no digest|format version"):
+    with pytest.raises(InputError, match=r"damaged|no digest|format version"):
         Model(bytes(content))
 
 
@@ -121,7 +121,7 @@ def test_a_newer_format_asks_for_an_upgrade(path):
         entry = model.metadata_props[0]
         entry.value = entry.value.replace('"format_version": 1', '"format_version": 2')
 
-    with pytest.raises(InputError, match="format version 2.*upgrade"):
+    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
         Model(resealed(path, raise_version))
 
 

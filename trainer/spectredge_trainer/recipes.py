@@ -34,7 +34,7 @@ MODELS: dict[str, tuple[str, dict[str, type]]] = {
     "elm": ("ELM", {"units": int}),
     "hts": ("Nonextensive", {"units": int, "q": float}),
     "ahts": ("Nonextensive", {"units": int, "q": float}),
-    "attention": ("Attention", {}),
+    "attention": ("Attention", {"hidden": int}),
 }
 _COMPONENTS = (3, 5, 8, 12, 20, 30, 50)
 _WINDOWS = (5, 11, 21, 35)
