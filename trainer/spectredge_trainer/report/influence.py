@@ -8,6 +8,8 @@ from spectredge.model import Model
 MOST_REGIONS = 64
 # About this many values go through the model, however wide the spectra.
 _PROBE_VALUES = 1 << 20
+# Only this share of the way: the whole way makes spectra that no sample gives, and answers at random.
+_STEP = 0.1
 _SMALLEST_PROBABILITY = 1e-7
 
 
@@ -26,14 +28,12 @@ def influence(model: Model, spectra: Array) -> tuple[Array, Array]:
     windows = np.tile(np.cos(np.pi / 2 * np.minimum(distance, 1)) ** 2, parts)
 
     probes = spectra[evenly(len(spectra), int(np.clip(_PROBE_VALUES // windows.size, 6, 32)))]
-    # A quantity is probed gently, where it is nearly linear. A confident probability needs the whole step.
-    step = 0.1 if manifest.task == "quantities" else 1.0
     mean = spectra.mean(axis=0)
     movements = [
-        _answers(model, probe + step * (mean - probe) * windows) - _answers(model, probe[None])
+        _answers(model, probe + _STEP * (mean - probe) * windows) - _answers(model, probe[None])
         for probe in probes
     ]
-    return centres, np.sqrt(np.mean(np.nan_to_num(movements) ** 2, axis=0)) / step
+    return centres, np.sqrt(np.mean(np.nan_to_num(movements) ** 2, axis=0)) / _STEP
 
 
 def evenly(count: int, most: int) -> Array:

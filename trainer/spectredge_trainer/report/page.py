@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Calibration spectra serve the charts as a backdrop only, so a large set is sampled.
 _BACKDROP_SPECTRA = 1000
-_BACKDROP_VALUES = 1 << 21
+_BACKDROP_VALUES = 1 << 20
 
 
 def write_report(
@@ -37,7 +37,9 @@ def write_report(
     manifest = model.manifest
     rows = evenly(len(calibration.spectra), min(_BACKDROP_SPECTRA, _BACKDROP_VALUES // manifest.channels))
     backdrop = calibration.spectra[rows].astype(np.float32)
-    name = "Calibration" if len(rows) == len(calibration.spectra) else f"{len(rows):,} of the calibration"
+    name = (
+        "Calibration" if len(rows) == len(calibration.spectra) else f"Calibration (a sample of {len(rows):,})"
+    )
     sets = [SpectrumSet(name, "calibration", backdrop, model.predict(backdrop))]
     comparisons = [Comparison.of_calibration(calibration, manifest)]
     proof = manifest.validation["parity"]
