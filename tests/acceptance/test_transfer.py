@@ -28,7 +28,7 @@ def judged(path, test_file):
     rmsep, ok = np.sqrt(np.mean((result.values - lab) ** 2, axis=0)), np.mean(result.status == "ok")
     covered = np.mean((result.low <= lab) & (lab <= result.high), axis=0)
     print(
-        f"\n{path.name} on {test_file.name}: RMSEP {rmsep.round(4)}, ok {ok:.1%}, in interval {covered.round(2)}"
+        f"\n{path.name} on {test_file.name}: RMSEP {rmsep.round(4)}, ok {ok:.1%}, covered {covered.round(2)}"
     )
     return dict(zip(model.manifest.targets, rmsep, strict=True)), ok, covered.min()
 

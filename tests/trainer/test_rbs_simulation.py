@@ -63,7 +63,7 @@ def test_roughness_keeps_the_area_and_adds_its_variance():
     (area, centre), (rough_area, rough_centre) = moments(0), moments(100)
     edge = 2000 * 0.9232
     assert rough_area == pytest.approx(area, rel=0.01)
-    # The mean depth of an atom is E[t²] / 2 E[t], which a deviation of half the thickness raises by a quarter.
+    # The mean depth of an atom is E[t²] / 2 E[t], which a deviation of t / 2 raises by a quarter.
     assert (edge - rough_centre) / (edge - centre) == pytest.approx(1.25, abs=0.03)
 
 

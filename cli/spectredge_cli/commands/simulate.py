@@ -40,7 +40,7 @@ def command(setup: str, count: int, seed: int, output: Path | None, show: bool) 
     if output is None:
         TableWriter(click.get_text_stream("stdout")).write(loaded.simulate(count, seed))
         return
-    check_output(output, [setup])
+    check_output(output, [setup, *loaded.inputs])
     with csv_output(output) as stream:
         spectra = loaded.simulate(count, seed)
         TableWriter(stream).write(spectra)

@@ -5,6 +5,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -76,6 +77,11 @@ class Setup(Section):
         except ValidationError as error:
             raise InputError(f"{name}: {'; '.join(map(_complaint, error.errors()))}") from None
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the set-up names, which no output may replace."""
+        return []
+
     @abstractmethod
     def draw(self, n: int, rng: np.random.Generator) -> Spectra:
         """`n` noisy spectra of random samples, with their labels in `columns`. The ids are ignored."""
@@ -107,7 +113,7 @@ class Setup(Section):
         stream: int,
         label: str = "Simulating",
     ) -> list[T]:
-        """Call `draw(size, rng)` for `n` spectra in all, on the workers that `joblib.parallel_config` names."""
+        """Call `draw(size, rng)` for `n` spectra in all, spread over the workers."""
         sizes = [min(self.chunk, n - start) for start in range(0, n, self.chunk)]
         seeds = np.random.SeedSequence(seed, spawn_key=(stream,)).spawn(len(sizes))
         tasks = list(zip(sizes, seeds, strict=True))

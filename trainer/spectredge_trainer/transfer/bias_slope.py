@@ -85,8 +85,8 @@ def _lab_values(model: Model, secondary: Spectra) -> Array:
         )
     if missing := [target for target in targets if not secondary.find(target)]:
         raise InputError(
-            f"the secondary spectra have no lab values for {', '.join(missing)}; add them, or give --primary with "
-            "the same samples on the first instrument"
+            f"the secondary spectra have no lab values for {', '.join(missing)}; add them, or give "
+            "--primary with the same samples on the first instrument"
         )
     return np.column_stack([secondary.numbers(target) for target in targets])
 
@@ -105,7 +105,7 @@ def _choose(target: str, predicted: Array, lab: Array, samples: Array) -> tuple[
 
 
 def _as_primary(parent: Calibration, on_axis: Array) -> Array:
-    """A guess at the samples' primary spectra: what the main directions of the training set explain of them."""
+    """A guess at the samples' primary spectra: what the training set's main directions explain."""
     mean = parent.spectra.mean(axis=0)
     directions = linalg.svd(parent.spectra - mean, full_matrices=False)[2][
         : min(len(parent.spectra) // 4, 10)

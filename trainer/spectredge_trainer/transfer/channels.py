@@ -39,8 +39,8 @@ class Channels:
         if axis is None or parent.axis is None:
             if have != need:
                 raise InputError(
-                    f"the secondary spectra have {have} channels and the model {need}, and without an axis on "
-                    "both they cannot be matched"
+                    f"the secondary spectra have {have} channels and the model {need}, and without an "
+                    "axis on both they cannot be matched"
                 )
             same = sparse.identity(need, format="csr")
             return cls(same, same, parent.axis if axis is None else axis, secondary.unit or parent.axis_unit)
@@ -95,7 +95,7 @@ def _resampling(source: Array, target: Array) -> Any:
 
 
 def banded(rows: Array, weights: Array, inputs: int) -> Any:
-    """The matrix whose column c has `weights[:, c]` in `rows[:, c]`. A row beyond an end counts as that end."""
+    """The matrix whose column c has `weights[:, c]` in `rows[:, c]`. Rows are clipped to the ends."""
     columns = np.broadcast_to(np.arange(rows.shape[1]), rows.shape)
     places = np.clip(rows, 0, inputs - 1).ravel(), columns.ravel()
     matrix = sparse.csr_matrix((weights.ravel(), places), (inputs, rows.shape[1]))

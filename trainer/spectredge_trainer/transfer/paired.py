@@ -46,7 +46,7 @@ class Pairs:
         on_axis = as_float32(model.aligned(primary), primary.ids)
         if on_axis.shape[1] != model.manifest.channels:
             raise InputError(
-                f"the primary spectra have {on_axis.shape[1]} channels and the model {model.manifest.channels}"
+                f"the primary spectra have {on_axis.shape[1]} channels, not {model.manifest.channels}"
             )
         pairs = cls(ids, _means(on_axis, primary.ids, ids), _means(secondary.values, secondary.ids, ids))
         for side, values in (("primary", pairs.primary), ("secondary", pairs.secondary)):
@@ -104,12 +104,14 @@ def _check_primary(model: Model, pairs: Pairs) -> None:
 
 def _check_agreement(selection: Selection) -> None:
     """Where ids are mixed up, the best that a method can do is to give every sample the mean answer."""
-    errors = np.sqrt(np.mean(selection.blended_shifts**2, axis=0))
-    if np.all(errors > 0.9 * selection.spread):
+    shares = np.sqrt(np.mean(selection.blended_shifts**2, axis=0)) / np.maximum(selection.spread, 1e-30)
+    if shares.min() > 0.9:
         raise InputError(
             "no method comes closer to the primary's answers than always giving the mean would; does each id "
             "name the same sample in both files?"
         )
+    if shares.max() > 0.7:
+        log.warning("the transfer's error is up to %.0f%% of the spread of the answers", 100 * shares.max())
 
 
 def _other_samples(parent: Calibration, pairs: Pairs) -> Array:

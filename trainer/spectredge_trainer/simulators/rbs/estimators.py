@@ -1,4 +1,4 @@
-"""The parts of an RBS model: binned counts, the network that reads the layers, and the one that checks them."""
+"""The parts of an RBS model: binned counts, a network that reads the layers, and one that checks them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from spectredge_trainer.models.base import Regressor
 from spectredge_trainer.simulators.rbs import network
 from spectredge_trainer.stages.base import Stage
 
-# Added under the root, as a share of the mean bin, so that a few stray counts in an empty region weigh little.
+# Added under the root, as a share of the mean bin, so that stray counts in an empty region weigh little.
 _PEDESTAL = 0.05
 
 

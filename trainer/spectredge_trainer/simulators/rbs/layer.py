@@ -89,7 +89,7 @@ class Layer(Section):
         varied = [symbol for symbol, (low, high) in composition.items() if low < high]
         if len(varied) == 1 and composition[varied[0]] != (0, 1):
             raise ValueError(
-                f'{varied[0]} cannot vary alone, as the fractions add up to 1; give another a range, or "rest"'
+                f'{varied[0]} cannot vary alone, as the sum is 1; give another fraction a range, or "rest"'
             )
         whole = min(max(1, least), most)
         narrowed = {
@@ -145,7 +145,7 @@ class Layer(Section):
         )
 
     def draw(self, n: int, rng: np.random.Generator, margin: float = 0.0) -> dict[str, Array]:
-        """[n] values of each depth and fraction, from ranges widened at both ends by `margin` of their span."""
+        """[n] values of each depth and fraction, from ranges widened at each end by the share `margin`."""
         drawn = {}
         for key, (low, high) in self.depths.items():
             # Evenly in the logarithm, so that thin films get as many samples as their accuracy needs.

@@ -59,9 +59,7 @@ class RbsSetup(Setup):
         if sum(layer.is_rough for layer in self.layer) > MOST_ROUGH_LAYERS:
             raise ValueError(f"layer: at most {MOST_ROUGH_LAYERS} layers may have a roughness")
         if not self.scatterers:
-            raise ValueError(
-                f"beam.ion: no element of the sample is heavier than {self.beam.ion}, so none scatters it"
-            )
+            raise ValueError(f"beam.ion: no element of the sample is heavier than {self.beam.ion}")
         for name in self.targets or ():
             if name not in self.unknowns:
                 raise ValueError(

@@ -122,8 +122,8 @@ def _check_measurable(setup: RbsSetup) -> None:
     counts = setup.draw(5, np.random.default_rng(0)).values[:, setup.window].sum(axis=1).min()
     if counts < _FEWEST_COUNTS:
         raise InputError(
-            f"a spectrum would have about {counts:.0f} counts within detector.window_keV, and {_FEWEST_COUNTS} are "
-            "needed; check that key, beam.fluence_particles and detector.solid_angle_msr"
+            f"a spectrum would have about {counts:.0f} counts in the window, and {_FEWEST_COUNTS} are "
+            "needed; check beam.fluence_particles, detector.solid_angle_msr and detector.window_keV"
         )
 
 
@@ -131,8 +131,8 @@ def _beyond_rutherford(setup: RbsSetup) -> list[str]:
     ion, energy = tables.ion(setup.beam.ion), setup.beam.energy_keV
     limits = {symbol: tables.rutherford_limit_keV(ion, symbol) for symbol in setup.scatterers}
     return [
-        f"{setup.beam.ion} on {symbol} departs from Rutherford's cross-section above about {limit:.0f} keV, which "
-        f"is not simulated; lower beam.energy_keV, or set detector.window_keV above the edge of {symbol}"
+        f"{setup.beam.ion} on {symbol} departs from Rutherford's cross-section above about {limit:.0f} keV, "
+        f"which is not simulated; lower beam.energy_keV, or start detector.window_keV above its edge"
         for symbol, limit in limits.items()
         if energy > 1.001 * limit and _edge_keV(setup, symbol) > setup.detector.edges_keV[setup.window.start]
     ]
