@@ -29,7 +29,8 @@ class EachChannel(Stage):
 class _Rows(torch.nn.Module):
     def __init__(self, classifier: AttentionClassifier, channels: int) -> None:
         super().__init__()
-        self.channels, self.nets = channels, classifier.module()
+        self.nets = classifier.module()
+        self.features, self.outputs = classifier.n_features_in_, channels * len(classifier.classes_)
         self.mean, self.weights, self.slopes, self.offsets = (
             torch.nn.Parameter(torch.tensor(values))
             for values in (
@@ -41,6 +42,6 @@ class _Rows(torch.nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        rows = (x.reshape(-1, len(self.mean)) - self.mean) * self.weights
+        rows = (x.reshape(-1, self.features) - self.mean) * self.weights
         probabilities = torch.softmax(self.nets(rows) * self.slopes + self.offsets, dim=-1)
-        return probabilities.reshape(-1, self.channels * len(self.slopes))
+        return probabilities.reshape(-1, self.outputs)
