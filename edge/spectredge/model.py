@@ -22,7 +22,7 @@ from spectredge.spectra import Spectra
 log = logging.getLogger(__name__)
 
 # A batch goes through the graph in slices of about this many values, so that each stays in the cache.
-_SLICE_VALUES = 1 << 17
+_SLICE_VALUES = 1 << 18
 
 
 class Model:
@@ -148,8 +148,9 @@ class Model:
     def _predict_ragged(self, spectra: list[Any], state: Array | None) -> Result:
         fits = np.array([np.shape(spectrum) == self._shape for spectrum in spectra], bool)
         batch = np.full((len(spectra), *self._shape), np.nan, np.float32)
-        for index in np.flatnonzero(fits):
-            batch[index] = spectra[index]
+        with np.errstate(over="ignore"):
+            for index in np.flatnonzero(fits):
+                batch[index] = spectra[index]
         outputs = self._run(batch, state)
         outputs["status"][~fits] = Status.WRONG_LENGTH
         return Result(self.manifest, outputs)

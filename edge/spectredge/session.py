@@ -50,6 +50,7 @@ def open_session(model: bytes, provider: str = "cpu") -> Any:
         os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # malloc is quicker, and gives memory back
     options.log_severity_level = 3
     try:
         session = onnxruntime.InferenceSession(model, options, PROVIDERS[provider], enable_fallback=False)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, version_converter
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import Int64TensorType, StringTensorType, guess_numpy_type
 from sklearn.base import is_classifier
@@ -53,26 +53,34 @@ def _set_shapes(operator: Any) -> None:
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     graph, stage = Graph(np.float64), operator.raw_operator
-    (value,) = emit(graph, graph.cast("input", np.float64), [_lowered(operator)])
+    (value,) = emit(
+        graph,
+        graph.cast(graph.input("input", "batch", stage.n_features_in_), np.float64),
+        [_lowered(operator)],
+    )
     outputs = [graph.cast(value, guess_numpy_type(operator.inputs[0].type))]
     if _gives_labels(stage):
         labels = graph.constant(stage.classes_, np.int64 if stage.classes_.dtype.kind in "iubf" else object)
         outputs.insert(0, graph.add("Gather", labels, graph.add("ArgMax", value, axis=1, keepdims=0)))
 
+    # skl2onnx stamps every node with its own opset, in which reductions may take their axes otherwise.
+    model = graph.model()
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, outputs))
+    converted = version_converter.convert_version(model, container.target_opset).graph
+
     prefix = scope.get_unique_operator_name("spectredge") + "_"
     outer = {"": "", "input": operator.inputs[0].full_name} | dict(
         zip(outputs, operator.output_full_names, strict=True)
     )
-    for constant in graph.constants:
+    for constant in converted.initializer:
         values = numpy_helper.to_array(constant).ravel().tolist()
         container.add_initializer(prefix + constant.name, constant.data_type, list(constant.dims), values)
-    for index, node in enumerate(graph.nodes):
+    for index, node in enumerate(converted.node):
         container.add_node(
             node.op_type,
             [outer.get(name, prefix + name) for name in node.input],
             [outer.get(name, prefix + name) for name in node.output],
             op_domain=node.domain,
-            op_version=graph.opsets[node.domain],
             name=f"{prefix}{index}",
             **{attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute},
         )

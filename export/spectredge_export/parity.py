@@ -17,8 +17,9 @@ from spectredge_export.compiler.lower import lower
 from spectredge_export.compiler.tensor import Tensor
 from spectredge_export.reference import stages
 
-# float32 must leave this share of the tolerance unused, for other processors and unseen spectra.
-_FLOAT32_SHARE = 0.25
+# Precision, whether the mean is subtracted first, and the share of the tolerance that may be used:
+# float32 leaves most of it for other processors and for unseen spectra.
+_ATTEMPTS = ((np.float32, False, 0.1), (np.float32, True, 0.3), (np.float64, True, 1.0))
 _SCORE_TOLERANCE = 0.01
 _ROWS_A_RUN = 256
 
@@ -49,9 +50,10 @@ class Proof:
 def prove(
     blueprint: Blueprint, chain: Any, spectra: Array, expected: Array, allowed: Array, scores: Array | None
 ) -> Proof:
-    """The float32 graph if it is close enough, or else the float64 one."""
-    for dtype, share in ((np.float32, _FLOAT32_SHARE), (np.float64, 1.0)):
-        model = blueprint.build(dtype)
+    """The quickest graph that is close enough."""
+    # The outlier scores need the centred spectrum anyway.
+    for dtype, centred, share in _ATTEMPTS[1:] if blueprint.scores else _ATTEMPTS:
+        model = blueprint.build(dtype, centred)
         outputs = _run(model, spectra)
         given = ~np.isin(outputs["status"], (Status.FLAT, Status.SATURATED))
         drift = float(np.max(np.abs(outputs["prediction"] - expected)[given] / allowed))
@@ -103,7 +105,7 @@ def _self_test(spectra: Array, expected: Array, allowed: Array, outputs: dict[st
     tests = np.vstack([spectra[rows], broken]).astype("<f4")
     return SelfTest(
         spectra=base64.b64encode(tests.tobytes()).decode(),
-        prediction=[*expected[rows].tolist(), *[[None] * expected.shape[1]] * 2],
-        status=[Status.OK] * 3 + [Status.NON_FINITE, Status.FLAT],
+        prediction=expected[rows].tolist() + [[None] * expected.shape[1]] * 2,
+        status=[Status.OK, Status.OK, Status.OK, Status.NON_FINITE, Status.FLAT],
         tolerance=allowed.tolist(),
     )

@@ -173,12 +173,15 @@ def test_a_torch_module_after_a_stage(tmp_path):
     np.testing.assert_allclose(model.predict(unseen).values, expected, atol=1e-5)
 
 
-def test_skl2onnx_converts_our_stages():
+@pytest.mark.parametrize("opset", [None, 15, 17])
+def test_skl2onnx_converts_our_stages(opset):
     known, unseen = spectra_on(0)
     front = [spectredge_trainer.KalmanSmoother(), spectredge_trainer.SNV(), PCA(6)]
 
     def answers(chain):
-        session = onnxruntime.InferenceSession(to_onnx(chain, unseen[:1]).SerializeToString())
+        session = onnxruntime.InferenceSession(
+            to_onnx(chain, unseen[:1], target_opset=opset).SerializeToString()
+        )
         return session.run(None, {"X": unseen})
 
     regressor = make_pipeline(*front, spectredge_trainer.ELMRegressor()).fit(known, FAT)

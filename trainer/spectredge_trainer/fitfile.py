@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from spectredge.errors import InputError
 from spectredge.saving import replacing
@@ -77,7 +76,7 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
                 np.save(member, value.astype(str) if value.dtype == object else value, allow_pickle=False)
             return {"array": name}
     name = type(value).__name__
-    if isinstance(value, BaseEstimator) and name in MODULES and type(value) is estimator_class(name):
+    if name in MODULES and value.__class__ == estimator_class(name):
         fitted = {key: entry for key, entry in vars(value).items() if key.endswith("_") and key[0] != "_"}
         return {"estimator": name, "settings": each(value.get_params(deep=False)), "fitted": each(fitted)}
     if is_dataclass(value):

@@ -45,7 +45,7 @@ def train(
     steps = None if recipe.strip().lower() == "auto" else parse(recipe)
     lab = Targets.read(spectra, [targets] if isinstance(targets, str) else targets, classify)
     target_names(lab.names, None, len(lab.names))
-    known = labelled(lab.values).any(axis=1)
+    known = np.asarray(labelled(lab.values).any(axis=1))
     if known.any() and not known.all():
         log.info("leaving out %s with no lab value", count_spectra(int(np.sum(~known))))
         spectra, lab = spectra.take(known), replace(lab, values=lab.values[known])

@@ -56,7 +56,8 @@ def _half_width(levels: Array, sizes: Array) -> Array:
         weights = 1 / (levels + np.median(levels) + 1e-300)  # the sizes scatter in proportion too
         line = optimize.nnls(terms * weights[:, None], sizes * weights)[0]
         line[0] = max(line[0], 0.1 * np.median(sizes), 1e-300)  # no value, not even 0, is known exactly
-    return line * _quantile(sizes / (line[0] + line[1] * levels))
+    widened: Array = line * _quantile(sizes / (line[0] + line[1] * levels))
+    return widened
 
 
 def _quantile(sizes: Array) -> float:

@@ -52,8 +52,8 @@ class OutlierModel:
 
     @classmethod
     def _of(cls, spectra: Array, rows: Array, components: int) -> "OutlierModel":
+        mean = spectra[rows].mean(axis=0).astype(np.float32).astype(float)  # as the graph subtracts it anyway
         spectra = spectra[np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]]
-        mean = spectra.mean(axis=0)
         centred = spectra - mean
         noise = _residuals(centred, principal_axes(centred, components)[0]).var(axis=0)
         # The last term is float32's resolution, for spectra that were computed and have no noise.
@@ -75,13 +75,14 @@ class OutlierModel:
         return np.maximum.reduceat(self._distances(spectra) / self.limits, [0, _SHIFT + 1], axis=1)
 
     def lower(self, x: Tensor) -> list[Tensor]:
-        count, centred = len(self.deviations), (x - self.mean) * self.weights
-        scores = (centred @ np.column_stack([self.axes, self.shift])).kept()
+        count, centred, weights = len(self.deviations), x - self.mean, self.weights[:, None]
+        scores = (centred @ (weights * np.column_stack([self.axes, self.shift]))).kept()
         sums = np.zeros((count + 1, 3))
         sums[:count, 0], sums[:count, 1], sums[count, _SHIFT] = self.deviations**-2, 1, 1
         total, worst = self.limits[_SHIFT + 1 :]
         # Q is taken from the residual itself: ‖x‖² − ‖scores‖² would cancel in float32.
-        residuals = (centred - scores.columns(slice(count)) @ self.axes.T) / np.sqrt(worst)
+        residuals = (centred - scores.columns(slice(count)) @ (self.axes / weights).T).kept()
+        residuals = residuals * (self.weights / np.sqrt(worst))
         squares = residuals * residuals
         return [
             ((scores * scores) @ (sums / self.limits[: _SHIFT + 1])).reduce("Max"),

@@ -1,11 +1,15 @@
 """The status output, and the withholding of values for what is not a spectrum."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import onnx
 
 from spectredge.arrays import Array
 from spectredge.result import WITHHELD, Status
 from spectredge_export.compiler.graph import Graph
+
+_FINITE = [1e38], [-1e38]
 
 
 def plateau_limit(spectra: Array) -> int:
@@ -15,43 +19,52 @@ def plateau_limit(spectra: Array) -> int:
     return 2 * int(np.quantile(ties, 0.95, method="lower")) + 2
 
 
-def emit_status(graph: Graph, total: str, channels: int, plateau: int, passes: dict[Status, str]) -> None:
-    """Add `status`. `total` is [batch, 1], and finite for a finite spectrum.
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Gives `status` unless every column of the float32 `value` is at most `high`, and above `low`."""
 
-    One count serves three checks: the channels that equal the highest are all of a flat spectrum, many of
-    a clipped one, and none once `total` has made the highest NaN. `passes` holds a [batch] truth value for
-    each further check, false also where a score is NaN.
+    status: Status
+    value: str
+    high: Array | list[float]
+    low: Array | list[float] | None = None
+
+
+def soundness_checks(graph: Graph, value: str, outputs: int, channels: int, plateau: int) -> list[Check]:
+    """For what is not a spectrum. A flat one may make the value NaN, and must still be called flat."""
+    is_highest = graph.add("Equal", "spectrum", graph.reduce("Max", "spectrum"))
+    ties = graph.reduce("Sum", graph.cast(is_highest, np.float32))  # summed three times as fast as integers
+    return [
+        Check(Status.NON_FINITE, graph.reduce("Sum", "spectrum"), *_FINITE),
+        Check(Status.FLAT, ties, [channels - 1]),
+        Check(Status.SATURATED, ties, [plateau - 1]),
+        Check(Status.NON_FINITE, graph.reduce("Sum", value) if outputs > 1 else value, *_FINITE),
+    ]
+
+
+def emit_verdict(graph: Graph, value: str, outputs: int, checks: list[Check]) -> None:
+    """Add `status`, that of the first check to fail, and `prediction`: `value`, or NaN where it is withheld.
+
+    A node costs more than its arithmetic here, so all limits are compared at once. Each check's number of
+    passing columns is then one digit of an index into a table of statuses. NaN passes no comparison.
     """
-    highest = graph.add("Add", graph.reduce("Max", "spectrum"), graph.add("Sub", total, total))
-    # onnxruntime sums float32 three times as fast as integers.
-    ties = graph.reduce("Sum", graph.cast(graph.add("Equal", "spectrum", highest), np.float32), keep=False)
-    faults = np.full(channels + 1, Status.OK)
-    faults[plateau:] = Status.SATURATED
-    faults[[0, channels]] = Status.NON_FINITE, Status.FLAT
-    table, count = graph.constant(faults, np.int64), graph.cast(ties, np.int32)
-    fault = graph.add("Gather", table, count, name=None if passes else "status")
-    if passes:
-        ok = flag = graph.constant(Status.OK, np.int64)
-        for status in sorted(passes, reverse=True):
-            flag = graph.add("Where", passes[status], flag, graph.constant(status, np.int64))
-        graph.add("Where", graph.add("Equal", fault, ok), flag, fault, name="status")
-    graph.output("status", kind=onnx.TensorProto.INT64)
-
-
-def emit_prediction(graph: Graph, value: str, outputs: int) -> None:
-    """Add `prediction`: `value`, or NaN where the status withholds it."""
+    table, columns = np.array([Status.OK]), []
+    for check in reversed(checks):
+        for limits, sign in ((check.high, 1), (check.low, -1)):
+            if limits is not None:
+                columns.append((check.value, limits, np.full(len(limits), sign * len(table))))
+        table = np.concatenate([np.full(len(check.high) * len(table), check.status), table])
+    values, bounds, places = zip(*columns, strict=True)
+    at_most = graph.add(
+        "LessOrEqual",
+        graph.add("Concat", *values, axis=1),
+        graph.constant(np.concatenate(bounds), np.float32),
+    )
+    digits = graph.add("Where", at_most, *(graph.constant(v, np.int32) for v in (np.concatenate(places), 0)))
+    graph.add(
+        "Gather", graph.constant(table, np.int64), graph.reduce("Sum", digits, keep=False), name="status"
+    )
     additions = graph.constant([[np.nan if status in WITHHELD else 0] for status in Status], np.float32)
     graph.output(
         graph.add("Add", value, graph.add("Gather", additions, "status"), name="prediction"), outputs
     )
-
-
-def emit_at_most(graph: Graph, score: str, limit: float = 1.0) -> str:
-    return graph.add("LessOrEqual", score, graph.constant(limit, np.float32))
-
-
-def emit_in_range(graph: Graph, value: str, lowest: Array, highest: Array) -> str:
-    """[batch] whether every target lies within its range."""
-    offset = graph.add("Sub", value, graph.constant((lowest + highest) / 2, np.float32))
-    distance = graph.add("Abs", graph.add("Div", offset, graph.constant((highest - lowest) / 2, np.float32)))
-    return emit_at_most(graph, graph.reduce("Max", distance, keep=False))
+    graph.output("status", kind=onnx.TensorProto.INT64)

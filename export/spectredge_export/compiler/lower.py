@@ -30,7 +30,8 @@ def _lower_foreign(stage: Any, x: Tensor) -> Tensor:
     if kind is preprocessing.StandardScaler:
         return (x - (stage.mean_ if stage.with_mean else 0.0)) / (stage.scale_ if stage.with_std else 1.0)
     if kind is preprocessing.MinMaxScaler and not stage.clip:
-        return x * stage.scale_ + stage.min_
+        scaled: Tensor = x * stage.scale_ + stage.min_
+        return scaled
     if kind is decomposition.PCA:
         scores: Tensor = (x - stage.mean_) @ stage.components_.T
         deviations = np.maximum(np.sqrt(stage.explained_variance_), np.finfo(float).eps)
@@ -40,7 +41,8 @@ def _lower_foreign(stage: Any, x: Tensor) -> Tensor:
     if kind is neural_network.MLPRegressor and stage.out_activation_ == "identity":
         for weights, bias in zip(stage.coefs_[:-1], stage.intercepts_, strict=False):
             x = (x @ weights + bias).apply(_ACTIVATIONS[stage.activation])
-        return x @ stage.coefs_[-1] + stage.intercepts_[-1]
+        outputs: Tensor = x @ stage.coefs_[-1] + stage.intercepts_[-1]
+        return outputs
     return through_torch(stage, x) if is_torch_module(stage) else through_skl2onnx(stage, x)
 
 

@@ -58,7 +58,7 @@ class Tensor:
         else:
             matrix = np.asarray(matrix, dtype=float)
             if self._is_bottleneck(matrix.shape[1]):
-                return self.kept() @ matrix
+                return self.kept().__matmul__(matrix)
         terms = {node: own @ matrix for node, own in self.terms.items()}
         return Tensor(terms, self.bias @ matrix, self.nodes)
 
@@ -86,7 +86,8 @@ class Tensor:
     def __mul__(self, other: "Tensor | Array | float") -> "Tensor":
         if isinstance(other, Tensor):
             return self.node("Mul", other)
-        return self @ sparse.diags(np.broadcast_to(other, self.width).astype(float))
+        scaled: Tensor = self @ sparse.diags(np.broadcast_to(other, self.width).astype(float))
+        return scaled
 
     def __truediv__(self, other: "Tensor | Array | float") -> "Tensor":
         return self.node("Div", other) if isinstance(other, Tensor) else self * (1 / np.asarray(other, float))
@@ -95,7 +96,8 @@ class Tensor:
     __rmul__ = __mul__
 
     def columns(self, which: slice | Sequence[int] | Array) -> "Tensor":
-        return self @ sparse.identity(self.width, format="csc")[:, which]
+        chosen: Tensor = self @ sparse.identity(self.width, format="csc")[:, which]
+        return chosen
 
     def apply(self, function: str) -> "Tensor":
         """An ONNX operator of one input, such as "Tanh", "Sigmoid", "Relu", "Exp", "Log" or "Softmax"."""
@@ -136,4 +138,5 @@ def concatenate(tensors: Sequence[Tensor]) -> Tensor:
         tensor @ sparse.eye(tensor.width, total, start)
         for tensor, start in zip(tensors, starts, strict=False)
     )
-    return sum(others, first)
+    joined: Tensor = sum(others, first)
+    return joined

@@ -150,6 +150,14 @@ def test_named_columns_that_end_in_numbers_are_no_channels(read):
     assert (list(spectra.columns), spectra.axis.tolist()) == (["C16", "C18"], [900, 902, 904])
 
 
+@pytest.mark.parametrize(("corner", "unit"), [("", ""), ("", "AU"), ("Unit", "AU"), ("[-]", "")])
+def test_a_row_of_units_is_no_spectrum(read, corner, unit):
+    header, *rows = table()
+    spectra = read(as_text([header, [corner, "%", *[unit] * len(AXIS)], *rows]))
+    np.testing.assert_array_equal(spectra.values, VALUES)
+    np.testing.assert_array_equal(spectra.numbers("fat"), FAT)
+
+
 def test_row_names_as_r_writes_them(read):
     spectra = read('"fat" "X900" "X902" "X904"\n"a" 1 0.1 0.2 0.3\n"b" NA 0.4 0.5 0.6\n')
     assert (spectra.ids, spectra.columns, spectra.values[1, 0]) == (["a", "b"], {"fat": ["1", ""]}, 0.4)

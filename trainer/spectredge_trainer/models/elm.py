@@ -21,6 +21,7 @@ _GAUSSIAN_COMPONENTS = 30
 _WHITENINGS = (0.25, 0.5)  # each component is divided by this power of its deviation
 # b for inputs of unit total variance, and the linear term's prior variance over the units' own slope's.
 _SHAPES = ((0.01, 30.0), (0.03, 1.0), (0.3, 1.0))
+_PLAIN_RIDGE = 1e-6  # bounds the weights, which float32 needs
 _WORST_MEMBER = 1.3  # times the best member's mean squared error
 
 
@@ -111,8 +112,12 @@ class _ELM(Method):
         for layer in self.layers_:
             scale, centres = layer["scale"], layer["centres"]
             u = (x @ scale if np.ndim(scale) else x * scale).kept()
-            closeness = u @ (2 * centres.T) - np.sum(centres**2, axis=1) - u.reduce("SumSquare")
-            scores = scores + (closeness * layer["widths"]).apply("Exp") @ layer["weights"]
+            closeness = u @ (2 * centres.T) - np.sum(centres**2, axis=1)
+            closeness = closeness - u.reduce("SumSquare") @ np.ones((1, len(centres)))
+            # Broad units are all near 1, and their large weights cancel. exp(z) = 1 − 2t / (t − 1), with
+            # t = tanh(z / 2), keeps the 1 out of float32, and with it the digits that matter.
+            t = (closeness * (layer["widths"] / 2)).apply("Tanh")
+            scores = scores + (t / (t - 1.0) * -2.0 + 1.0) @ layer["weights"]
         return scores
 
 
@@ -147,7 +152,7 @@ class _Trial:
         inputs = scores @ metric
         units = _gaussians(inputs, inputs[rows], 1.0)
         # The penalty is βᵀ K β, K being the units' overlap: it charges for roughness, not for large weights.
-        root = linalg.cholesky(units[rows] + 1e-9 * np.eye(len(rows)), check_finite=False)
+        root = linalg.cholesky(units[rows] + _PLAIN_RIDGE * np.eye(len(rows)), check_finite=False)
         whitening = linalg.lapack.dtrtri(root)[0]
         slope = np.sqrt(2 * width * linear)
         ridge = tuned_ridge(np.hstack([units @ whitening, slope * scores]), Y, samples)

@@ -53,8 +53,9 @@ class KalmanFilter(Stage):
     def lower(self, x: Tensor) -> Tensor:
         # A reading's weight falls by 1 − K a channel, and K is least at the last one.
         decay = np.clip(1 - self._variances(x.width)[-1], _NEGLIGIBLE, 1 - _NEGLIGIBLE)
-        matrix = banded_matrix(self._apply, x.width, int(np.ceil(np.log(_NEGLIGIBLE) / np.log(decay))))
-        return x @ matrix
+        reach = int(np.ceil(np.log(_NEGLIGIBLE) / np.log(decay)))
+        filtered: Tensor = x @ banded_matrix(self._apply, x.width, reach)
+        return filtered
 
 
 class KalmanSmoother(KalmanFilter):

@@ -50,4 +50,5 @@ class SavitzkyGolay(Stage):
     def lower(self, x: Tensor) -> Tensor:
         matrix = banded_matrix(self._apply, x.width, self.window_ - 1)
         matrix.eliminate_zeros()
-        return x @ matrix
+        filtered: Tensor = x @ matrix
+        return filtered

@@ -34,7 +34,9 @@ class SNV(Stage):
 
     def lower(self, x: Tensor) -> Tensor:
         centred, freedom = x - x.reduce("Mean"), max(x.width - 1, 1)
-        return centred / (centred.reduce("SumSquare") + freedom * _TINY).apply("Sqrt") * freedom**0.5
+        return (
+            centred / (centred.reduce("SumSquare") + freedom * _TINY).apply("Sqrt") * float(np.sqrt(freedom))
+        )
 
 
 class MSC(Stage):

@@ -21,6 +21,8 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def read_rows(head: Head, layout: InRows) -> Iterator[Spectra]:
     records, source = head.records, head.records.source
     header_line = records.head[max(layout.first - 1, 0)][0]
+    if layout.channels and layout.first < head.count and _holds_units(head, layout.first):
+        layout = replace(layout, first=layout.first + 1)
     if layout.first == head.count:
         raise source.error("there is a header but no spectra below it", header_line)
     if layout.channels is None:
@@ -65,6 +67,13 @@ def read_rows(head: Head, layout: InRows) -> Iterator[Spectra]:
         yield Spectra(
             values[:, order], axis, ids, unit, columns, details={"format": "table, a spectrum a row"}
         )
+
+
+def _holds_units(head: Head, index: int) -> bool:
+    """Whether a row gives the columns' units: it names no sample, and has words but no number."""
+    unnamed = head.corner(index).strip("[]():- ").lower() in ("", "unit", "units")
+    row = head.row(index)
+    return unnamed and not any(map(cells.is_number, row)) and not all(map(cells.is_missing, row))
 
 
 def channel_order(source: Source, positions: Array, line: int) -> slice | Array:
