@@ -1,8 +1,7 @@
 """Default calibrations of the measured sets, judged on their test files through the exported model."""
 
 import csv
-import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ import numpy as np
 
 from benchmarks import REFERENCES
 from benchmarks.tables import print_table
+from benchmarks.timing import race
 from spectredge import Model, read_spectra
 from spectredge_trainer.progress import workers
 from spectredge_trainer.training import train
@@ -115,6 +115,19 @@ def silent_shares(names=TRUST_SETS):
     return {kind: float(np.mean(cases)) for kind, cases in silent.items()}
 
 
+def cost(name):
+    model, test, _ = outcome(name)
+    seconds = race({name: partial(model.predict, np.float32(test.values[0]))})[name]
+    shape = f"{model.manifest.channels} × {len(model.manifest.targets)}"
+    return (
+        name,
+        shape,
+        model.manifest.validation["parity"]["precision"],
+        1e6 * seconds,
+        len(default_file(name)) / 1e6,
+    )
+
+
 def main():
     rows = []
     for name in REGRESSION_SETS:
@@ -130,7 +143,6 @@ def main():
                 f"{share_not_ok([name]):.1%}",
             ]
         )
-        print(rows[-1], file=sys.stderr)
     overall = [geometric_mean(row[column] for row in rows) for column in (1, 2)]
     print_table(
         ["Set", "Score", "Tuned kernel ridge", "RMSEP", "In interval", "Not `ok`"],
@@ -150,6 +162,10 @@ def main():
             ["untouched, not `ok`", f"{share_not_ok():.1%}"],
             *([f"{kind}, `ok` but moved", f"{share:.1%}"] for kind, share in silent_shares().items()),
         ],
+    )
+    print_table(
+        ["Default model", "Channels × targets", "Precision", "One spectrum, µs", "File, MB"],
+        map(cost, REGRESSION_SETS + CLASS_SETS),
     )
 
 
