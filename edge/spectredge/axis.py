@@ -77,6 +77,38 @@ def alignment(
     return Alignment(lambda values: _interpolate(values[..., order], below, fraction), note)
 
 
+def energy_alignment(
+    source: Array,
+    unit: str | None,
+    channels: int,
+    offset_keV: float,
+    keV_per_channel: float,
+    window: list[int],
+) -> Alignment:
+    """Onto numbered channels whose energies are known. Only the `window` must be covered; the rest is 0.
+
+    Positions without a unit are channel numbers if they are consecutive whole numbers, and otherwise keV.
+    """
+    numbers = np.arange(channels)
+    is_numbered = np.all(np.abs(np.diff(source)) == 1) and source[0] % 1 == 0
+    if unit == "channel" or (unit is None and is_numbered):
+        if np.array_equal(source, numbers):
+            return Alignment(lambda values: values)
+        target, unit = numbers, "channel"
+        taken = f"taking a channel as {keV_per_channel:g} keV wide, from {offset_keV:g} keV"
+    else:
+        target = offset_keV + keV_per_channel * (numbers + 0.5)
+        taken = "" if unit else "taking the positions as keV"
+    start, stop = window
+    wanted = "channel" if unit == "channel" else "keV"
+    inner = alignment(source, target[start:stop], source_unit=unit, target_unit=wanted, counts=True)
+
+    def padded(values: Array) -> Array:
+        return np.pad(inner.apply(values), [(0, 0)] * (values.ndim - 1) + [(start, channels - stop)])
+
+    return Alignment(padded, "; ".join(filter(None, (taken, inner.note))) or "took energies for channels")
+
+
 def _rebinning(order: Array, rising: Array, target: Array) -> Callable[[Array], Array]:
     """Interpolate the running sum at the new channel edges, so that no count is made or lost."""
     below, fraction = _locate(_edges(target), _edges(rising))

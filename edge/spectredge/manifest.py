@@ -33,7 +33,9 @@ class Manifest:
     """`prediction` has a column for each of `targets`, or for each of `classes` of the one target.
 
     An element is present where its probability reaches its entry in `thresholds`. A model with `parts`
-    takes that many spectra side by side, each on `axis`. `counts` marks a counting detector.
+    takes that many spectra side by side, each on `axis`. `counts` marks a counting detector. Where the axis
+    holds channel numbers, `energies` may give their `offset_keV` and `keV_per_channel`, and the `window`
+    [first, last + 1] that the model reads.
     """
 
     format_version: int = FORMAT_VERSION
@@ -41,6 +43,7 @@ class Manifest:
     channels: int
     axis: list[float] | None = None
     axis_unit: str | None = None
+    energies: dict[str, Any] = field(default_factory=dict)
     counts: bool = False
     parts: list[str] = field(default_factory=list)
     targets: list[str]

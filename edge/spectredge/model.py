@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spectredge.arrays import Array
-from spectredge.axis import Alignment, alignment
+from spectredge.axis import Alignment, alignment, energy_alignment
 from spectredge.digest import verify
 from spectredge.errors import InputError
 from spectredge.manifest import METADATA_KEY, Manifest
@@ -80,6 +80,8 @@ class Model:
         manifest, parts = self.manifest, max(len(self.manifest.parts), 1)
         if axis is None or self.axis is None or len(axis) % parts:
             return Alignment(lambda values: values)
+        if manifest.energies:
+            return energy_alignment(axis, unit, manifest.channels, **manifest.energies)
         changes = [
             alignment(
                 part, self.axis, source_unit=unit, target_unit=manifest.axis_unit, counts=manifest.counts

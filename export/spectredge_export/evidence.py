@@ -82,6 +82,7 @@ class Evidence:
             return {}
         known = labelled(self.y).reshape(len(self.y), -1)
         if self.errors is not None:
+            known = np.isfinite(self.errors)
             name, values = "rmse", np.sqrt(np.nanmean(self.errors**2, axis=0))
         else:
             if self.task == "classes":

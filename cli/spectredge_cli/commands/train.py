@@ -66,7 +66,9 @@ def command(
     spectra, problems = (None, []) if from_setup else read_all(data, labels)
     tested, unread = read_all([test], labels) if test else (None, [])
     if spectra is None:
-        calibration = load_setup(data[0]).calibrate(seed)
+        setup = load_setup(data[0])
+        output_paths(output, setup.inputs)
+        calibration = setup.calibrate(seed)
     else:
         _check(spectra, targets, tested)
         if track and (classify or not all(map(spectra.is_numeric, targets))):

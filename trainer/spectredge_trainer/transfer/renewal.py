@@ -84,6 +84,7 @@ def renewed(
         guard=parent.guard and make_pipeline(seen, "passthrough" if parent.guard is True else parent.guard),
         axis=channels.axis,
         axis_unit=channels.unit,
+        energies={},
         counts=parent.counts or secondary.counts,
         recipe=f"transfer by {methods}, of {parent.recipe}",
         parent=parent.model,

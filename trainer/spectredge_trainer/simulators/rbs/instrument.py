@@ -1,6 +1,6 @@
 """The tables of an RBS set-up that describe the instrument."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, StrictInt, field_validator, model_validator
@@ -74,18 +74,10 @@ class Detector(Section):
     solid_angle_msr: Annotated[Number, Field(gt=0, le=1000)]
     discriminator_keV: Annotated[Number, Field(ge=0)] = 0.0
     window_keV: Range | None = None
-    axis: Literal["channel", "keV"] = "channel"
 
     @property
     def edges_keV(self) -> Array:
         return self.offset_keV + self.keV_per_channel * np.arange(self.channels + 1)
-
-    @property
-    def positions(self) -> Array:
-        """The channels as spectrum files name them: by number, or by the energy of their middle."""
-        if self.axis == "channel":
-            return np.arange(self.channels, dtype=float)
-        return self.edges_keV[:-1] + self.keV_per_channel / 2
 
 
 class Tolerance(Section):

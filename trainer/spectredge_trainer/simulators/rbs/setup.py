@@ -129,9 +129,9 @@ class RbsSetup(Setup):
         labels = zip(self.target_names, values.T, strict=True)
         return Spectra(
             self.measure(yields, self.detector.edges_keV, rng),
-            self.detector.positions,
+            np.arange(self.detector.channels, dtype=float),
             [""] * n,
-            self.detector.axis,
+            "channel",
             {name: [f"{value:.7g}" for value in column] for name, column in labels},
             counts=True,
         )

@@ -67,12 +67,17 @@ def calibrate(setup: RbsSetup, seed: int) -> Calibration:
         targets=names,
         ids=[f"simulated-{row + 1}" for row in range(judged)],
         recipe="rbs",
-        axis=setup.detector.positions,
-        axis_unit=setup.detector.axis,
+        axis=np.arange(setup.detector.channels, dtype=float),
+        axis_unit="channel",
         units={
             name: setup.layer[index].unit(key)
             for name, (index, key) in setup.unknowns.items()
             if name in names
+        },
+        energies={
+            "offset_keV": setup.detector.offset_keV,
+            "keV_per_channel": setup.detector.keV_per_channel,
+            "window": [setup.window.start, setup.window.stop],
         },
         counts=True,
         seed=seed,
