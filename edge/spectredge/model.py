@@ -22,7 +22,7 @@ from spectredge.spectra import Spectra
 log = logging.getLogger(__name__)
 
 # A batch goes through the graph in slices of about this many values, so that each stays in the cache.
-_SLICE_VALUES = 1 << 18
+_SLICE_VALUES = 1 << 19
 
 
 class Model:

@@ -76,9 +76,10 @@ def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
                 np.save(member, value.astype(str) if value.dtype == object else value, allow_pickle=False)
             return {"array": name}
     name = type(value).__name__
-    if name in MODULES and value.__class__ == estimator_class(name):
+    if name in MODULES and type(value) is estimator_class(name):
+        settings = value.get_params(deep=False)  # type: ignore[attr-defined]
         fitted = {key: entry for key, entry in vars(value).items() if key.endswith("_") and key[0] != "_"}
-        return {"estimator": name, "settings": each(value.get_params(deep=False)), "fitted": each(fitted)}
+        return {"estimator": name, "settings": each(settings), "fitted": each(fitted)}
     if is_dataclass(value):
         return {
             "record": name,

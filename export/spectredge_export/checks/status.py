@@ -34,11 +34,22 @@ def soundness_checks(graph: Graph, value: str, outputs: int, channels: int, plat
     is_highest = graph.add("Equal", "spectrum", graph.reduce("Max", "spectrum"))
     ties = graph.reduce("Sum", graph.cast(is_highest, np.float32))  # summed three times as fast as integers
     return [
-        Check(Status.NON_FINITE, graph.reduce("Sum", "spectrum"), *_FINITE),
+        Check(Status.NON_FINITE, graph.reduce("Sum", _witness(graph)), *_FINITE),
         Check(Status.FLAT, ties, [channels - 1]),
         Check(Status.SATURATED, ties, [plateau - 1]),
         Check(Status.NON_FINITE, graph.reduce("Sum", value) if outputs > 1 else value, *_FINITE),
     ]
+
+
+def _witness(graph: Graph) -> str:
+    """The spectrum's first dense product if it has one, which is narrower: NaN and ∞ spread through that."""
+    whole = {"spectrum"}
+    for node in graph.nodes:
+        if node.op_type in ("Gemm", "MatMul") and node.input[0] in whole:
+            return str(node.output[0])
+        if node.op_type == "Sub" and node.input[0] in whole:
+            whole.add(node.output[0])
+    return "spectrum"
 
 
 def emit_verdict(graph: Graph, value: str, outputs: int, checks: list[Check]) -> None:
@@ -59,7 +70,7 @@ def emit_verdict(graph: Graph, value: str, outputs: int, checks: list[Check]) ->
         graph.add("Concat", *values, axis=1),
         graph.constant(np.concatenate(bounds), np.float32),
     )
-    digits = graph.add("Where", at_most, *(graph.constant(v, np.int32) for v in (np.concatenate(places), 0)))
+    digits = graph.add("Mul", graph.cast(at_most, np.int32), graph.constant(np.concatenate(places), np.int32))
     graph.add(
         "Gather", graph.constant(table, np.int64), graph.reduce("Sum", digits, keep=False), name="status"
     )
