@@ -1,7 +1,7 @@
 import numpy as np
 
 from spectredge import read_spectra
-from spectredge_trainer.simulators import load_setup
+from spectredge_trainer.simulators import load_setup, setup_text
 
 
 def test_a_printed_setup_simulates_what_the_built_in_one_does(cli, tmp_path):
@@ -18,6 +18,11 @@ def test_a_wrong_setup_gets_one_line_and_no_file(cli, tmp_path):
     done = cli("simulate", "mine.toml", "-o", "out.csv", status=2, cwd=tmp_path)
     assert done.stderr == "Error: mine.toml: unknown key 'beem'; did you mean 'beam'?\n"
     assert [path.name for path in tmp_path.iterdir()] == ["mine.toml"]
+
+
+def test_the_setup_is_never_overwritten(cli, tmp_path):
+    (tmp_path / "mine.toml").write_text(setup_text("rbs-snso"), "utf-8")
+    assert "also an input" in cli("simulate", "mine.toml", "-o", "mine.toml", status=2, cwd=tmp_path).stderr
 
 
 def test_an_unknown_name_lists_the_built_in_setups(cli):

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -75,10 +76,37 @@ def test_the_fit_file_gives_the_same_model(trained, tmp_path):
     assert load(trained.with_suffix(".fit")).export(tmp_path / "again.onnx").id == Model.load(trained).id
 
 
-def test_the_model_can_be_transferred_to_a_detector_with_more_channels(trained, tmp_path):
+@pytest.mark.parametrize(("unit", "size"), [("keV", 1), ("eV", 1000), (None, 1)])
+def test_energies_from_another_detector_are_rebinned(trained, unit, size):
+    known = film(thickness=900, composition={"Ni": 0.6, "Al": 0.4})
+    detector = {"keV_per_channel": 1.9, "offset_keV": 150, "channels": 1024}
+    counts = spectra_of([known, SILICON], detector=detector, tolerance=EXACT)
+    energies = size * (150 + 1.9 * (np.arange(1024) + 0.5))
+    result = Model.load(trained).predict(replace(counts, axis=energies, unit=unit))
+    assert result.values.mean(axis=0) == pytest.approx([900, 0.6, 0.4], rel=0.03)
+    assert np.mean(result.status == "ok") >= 0.85
+
+
+def test_channel_numbers_are_those_of_the_setup(trained):
+    model, spectra = Model.load(trained), spectra_of([film(), SILICON], detector={"channels": 512})
+    expected = model.predict(spectra.values[:, :400]).values
+    assert model.predict(replace(spectra, unit=None)).values == pytest.approx(expected, rel=1e-5)
+    finer = spectra_of([film(), SILICON], detector={"keV_per_channel": 4, "channels": 512})
+    assert "ok" not in model.predict(finer).status
+
+
+def test_a_spectrum_must_cover_the_window(trained):
+    with pytest.raises(InputError, match=r"needs 402\.5 to 1997\.5 keV, which they do not cover"):
+        Model.load(trained).predict(Spectra(np.ones((1, 500)), 600 + 3.0 * np.arange(500), ["a"], "keV"))
+
+
+@pytest.mark.parametrize(
+    ("axis", "unit"), [(np.arange(800) / 2 - 0.25, "channel"), (2.5 * np.arange(800) + 1.25, "keV")]
+)
+def test_the_model_can_be_transferred_to_a_detector_with_more_channels(trained, tmp_path, axis, unit):
     def on_the_other(spectra):
         shifted = np.repeat(np.roll(spectra.values, -3, axis=1), 2, axis=1) / 2
-        return Spectra(shifted, np.arange(800) / 2 - 0.25, spectra.ids, "channel")
+        return Spectra(shifted, axis, spectra.ids, unit)
 
     primary, test = spectra_of([film(), SILICON], 1), spectra_of([film(), SILICON], 2)
     moved = transfer(load(trained.with_suffix(".fit")), on_the_other(primary), primary).export(

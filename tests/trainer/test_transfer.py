@@ -140,9 +140,18 @@ def test_bias_and_slope_are_those_of_least_squares(parent):
 def test_a_slope_that_does_not_help_is_left_at_one(parent):
     lab = parent.predict(PAIRS.values) + 2 + np.resize([[0.3], [-0.3]], (20, 1))
     columns = dict(zip(parent.targets, lab.T.astype(str).tolist(), strict=True))
-    corrected = transfer(parent, replace(PAIRS, columns=columns)).estimator[-1]
+    moved = transfer(parent, replace(PAIRS, columns=columns))
+    corrected = moved.estimator[-1]
     assert corrected.slopes.tolist() == [1, 1]
     assert corrected.biases == pytest.approx([2, 2], abs=1e-3)
+    assert moved.details["Correction of fat"] == "the parent's answer + 2"
+
+
+def test_lab_values_of_other_samples_get_a_warning(parent, caplog):
+    transfer(parent, PAIRS)
+    assert "the transfer's error" not in caplog.text
+    transfer(parent, replace(PAIRS, values=PAIRS.values[::-1]))
+    assert "the transfer's error is up to" in caplog.text
 
 
 @pytest.mark.parametrize("primary", [PAIRS, None], ids=["pairs", "lab values"])

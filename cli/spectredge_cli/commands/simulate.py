@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from spectredge import InputError
+from spectredge_cli.tables import output_option, table_output
 from spectredge_cli.workers import worker_options
 
 
@@ -14,9 +15,7 @@ from spectredge_cli.workers import worker_options
     "-n", "count", metavar="N", type=click.IntRange(1), default=100, show_default=True, help="How many."
 )
 @click.option("--seed", metavar="N", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-@click.option(
-    "-o", "--output", metavar="OUT.csv", type=click.Path(path_type=Path), help="The table.  [default: stdout]"
-)
+@output_option
 @click.option(
     "--print", "show", is_flag=True, help="Print the set-up itself, with its comments, to start from."
 )
@@ -27,8 +26,7 @@ def command(setup: str, count: int, seed: int, output: Path | None, show: bool) 
     SETUP is a TOML file that describes an instrument and its samples, or one of rbs-snso, xrf-filter and
     xrf-bulk.
     """
-    from spectredge.formats.writing import TableWriter, csv_output
-    from spectredge.saving import check_output
+    from spectredge.formats.writing import TableWriter
     from spectredge_trainer.simulators import load_setup, setup_text
 
     if show:
@@ -37,11 +35,7 @@ def command(setup: str, count: int, seed: int, output: Path | None, show: bool) 
         click.echo(setup_text(setup).encode(), nl=False)  # as bytes, since TOML is UTF-8 on every system
         return
     loaded = load_setup(setup)
-    if output is None:
-        TableWriter(click.get_text_stream("stdout")).write(loaded.simulate(count, seed))
-        return
-    check_output(output, [setup, *loaded.inputs])
-    with csv_output(output) as stream:
+    with table_output(output, [Path(setup), *loaded.inputs]) as stream:
         spectra = loaded.simulate(count, seed)
         TableWriter(stream).write(spectra)
-    click.echo(f"wrote {spectra.describe()} to {output}", err=True)
+    click.echo(f"simulated {spectra.describe()}", err=True)

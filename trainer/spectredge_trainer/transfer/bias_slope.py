@@ -15,7 +15,7 @@ from spectredge_export.folds import sample_numbers
 from spectredge_trainer.calibration import Calibration, Candidate
 from spectredge_trainer.transfer.channels import Channels
 from spectredge_trainer.transfer.estimators import BiasSlope, InstrumentMap
-from spectredge_trainer.transfer.renewal import answered, renewed, require_samples, stand_ins
+from spectredge_trainer.transfer.renewal import answered, renewed, require_samples, stand_ins, warn_if_weak
 
 log = logging.getLogger(__name__)
 
@@ -45,16 +45,19 @@ def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra
 
     samples = sample_numbers(on_axis, secondary.text("group") if secondary.find("group") else secondary.ids)
     left_out, lines, candidates = np.full(lab.shape, np.nan), [], []
+    corrections = {}
     for index, target in enumerate(parent.targets):
         rows = np.isfinite(lab[:, index])
         require_samples(len(set(samples[rows])), f"secondary samples have a lab value for {target}")
         line, left_out[rows, index], tried = _choose(
             target, result.values[rows, index].astype(float), lab[rows, index], samples[rows]
         )
-        log.info("%s = %.4g × the parent's answer %+.4g", target, *line)
+        corrections[f"Correction of {target}"] = _in_words(line)
+        log.info("%s = %s", target, _in_words(line))
         lines.append(line)
         candidates += tried
 
+    warn_if_weak(np.sqrt(np.nanmean((left_out - lab) ** 2, axis=0)) / np.nanstd(parent.y, axis=0))
     slopes, biases = np.transpose(lines)
     primary = _as_primary(parent, on_axis)
     spectra, kept = stand_ins(parent, model, primary, secondary.values, channels.backward, resampled)
@@ -73,8 +76,13 @@ def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra
         groups=np.concatenate([samples, groups + len(samples)]),
         out_of_fold=np.vstack([left_out, np.full(parents_y.shape, np.nan)]),
         suspects=[],
-        details={},
+        details=corrections,
     )
+
+
+def _in_words(line: Line) -> str:
+    slope, bias = line
+    return f"{slope:.4g} × " * (slope != 1) + f"the parent's answer {'+−'[bias < 0]} {abs(bias):.4g}"
 
 
 def _lab_values(model: Model, secondary: Spectra) -> Array:

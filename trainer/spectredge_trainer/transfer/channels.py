@@ -45,26 +45,29 @@ class Channels:
             same = sparse.identity(need, format="csr")
             return cls(same, same, parent.axis if axis is None else axis, secondary.unit or parent.axis_unit)
 
+        wanted, unit = parent.axis, parent.axis_unit
+        if parent.energies and secondary.unit in _ELECTRONVOLTS:
+            gain, offset = parent.energies["keV_per_channel"], parent.energies["offset_keV"]
+            wanted, unit = offset + gain * (wanted + 0.5), "keV"
         ranges = (
             f"the secondary spectra run from {describe_range(axis, secondary.unit)} and the model's from "
-            f"{describe_range(parent.axis, parent.axis_unit)}"
+            f"{describe_range(wanted, unit)}"
         )
-        positions = _in_unit(axis, secondary.unit, parent.axis_unit)
+        positions = _in_unit(axis, secondary.unit, unit)
         if positions is None:
             raise InputError(f"{ranges}, and one unit cannot be converted into the other")
         slack = np.abs(np.diff(positions)).max()
-        cover = np.mean((parent.axis >= positions.min() - slack) & (parent.axis <= positions.max() + slack))
+        cover = np.mean((wanted >= positions.min() - slack) & (wanted <= positions.max() + slack))
         if cover < least_cover:
             raise InputError(f"{ranges}: they cover {cover:.0%} of it, and {least_cover:.0%} is needed")
         if cover < 1:
             log.warning("%s; the missing %.0f%% will be estimated from the rest", ranges, 100 * (1 - cover))
-        forward, backward = _resampling(positions, parent.axis), _resampling(parent.axis, positions)
-        unit = secondary.unit or parent.axis_unit
+        forward, backward = _resampling(positions, wanted), _resampling(wanted, positions)
         return cls(
             sparse.block_diag([forward] * parts, "csr"),
             sparse.block_diag([backward] * parts, "csr"),
             axis,
-            unit,
+            secondary.unit or unit,
         )
 
 

@@ -45,7 +45,7 @@ class InstrumentMap(BaseEstimator):
         return mapped
 
     def lower(self, x: Tensor) -> Tensor:
-        terms = [x @ self.band] if self.weights.size else []
+        terms: list[Tensor] = [x @ self.band] if self.weights.size else []
         terms += [x @ self.left @ self.right] if self.right.size else []
         return sum(terms[1:], terms[0]) + self.offset
 

@@ -15,7 +15,7 @@ from spectredge_export.folds import sample_numbers
 from spectredge_trainer.calibration import Calibration, Suspect
 from spectredge_trainer.transfer.channels import Channels
 from spectredge_trainer.transfer.methods import METHODS, Standardisation, direct_map
-from spectredge_trainer.transfer.renewal import answered, renewed, require_samples, stand_ins
+from spectredge_trainer.transfer.renewal import answered, renewed, require_samples, stand_ins, warn_if_weak
 from spectredge_trainer.transfer.selection import Selection
 
 log = logging.getLogger(__name__)
@@ -110,8 +110,7 @@ def _check_agreement(selection: Selection) -> None:
             "no method comes closer to the primary's answers than always giving the mean would; does each id "
             "name the same sample in both files?"
         )
-    if shares.max() > 0.7:
-        log.warning("the transfer's error is up to %.0f%% of the spread of the answers", 100 * shares.max())
+    warn_if_weak(shares)
 
 
 def _other_samples(parent: Calibration, pairs: Pairs) -> Array:

@@ -1,5 +1,6 @@
 """The calibration of the secondary instrument, with the spectra from which its outlier limits are set."""
 
+import logging
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,8 @@ from spectredge_trainer.calibration import Calibration, Candidate
 from spectredge_trainer.transfer.channels import Channels
 from spectredge_trainer.transfer.estimators import InstrumentMap
 
+log = logging.getLogger(__name__)
+
 FEWEST_SAMPLES = 5
 
 
@@ -25,6 +28,12 @@ def require_samples(count: int, what: str) -> None:
         raise InputError(
             f"too few samples: {count} {what}; at least {FEWEST_SAMPLES} are needed, and 20 are better"
         )
+
+
+def warn_if_weak(shares: Array) -> None:
+    """`shares` holds each output's left-out error over its standard deviation in the parent's samples."""
+    if shares.max() > 0.7:
+        log.warning("the transfer's error is up to %.0f%% of the spread of the answers", 100 * shares.max())
 
 
 def answered(model: Model, spectra: Array, ids: list[str], side: str) -> Result:

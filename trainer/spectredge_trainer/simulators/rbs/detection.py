@@ -31,9 +31,10 @@ def expected_counts(
         factor(tolerance.gain, rng, n),
         detector.offset_keV + deviation(tolerance.offset_keV, rng, n),
     )
-    ions = np.exp(rng.uniform(*np.log(beam.fluence_particles), n)) * factor(tolerance.fluence, rng, n)
+    fewest, most = np.log(beam.fluence_particles)
+    ions = np.exp(rng.uniform(fewest, most, n)) * factor(tolerance.fluence, rng, n)
 
-    yields = yields * _ripple(*yields.shape, tolerance.shape, rng)
+    yields = yields * _ripple(n, yields.shape[1], tolerance.shape, rng)
     yields += _background(yields, fine[1], tolerance.background, rng)
     counts = np.empty((n, len(edges_keV) - 1))
     for row in range(n):
@@ -41,7 +42,8 @@ def expected_counts(
         true_edges = offsets[row] + gains[row] * (edges_keV - detector.offset_keV)
         counts[row] = np.diff(np.interp(true_edges, fine[1:], below))
     counts[:, edges_keV[:-1] < detector.discriminator_keV] = 0
-    return np.maximum(counts, 0) * (ions * detector.solid_angle_msr)[:, None]
+    expected: Array = np.maximum(counts, 0) * (ions * detector.solid_angle_msr)[:, None]
+    return expected
 
 
 def _background(yields: Array, step_keV: float, tolerance: float, rng: np.random.Generator) -> Array:

@@ -60,7 +60,7 @@ class BinnedRoots(Stage):
         return self.roots(np.ascontiguousarray(spectra @ self._summing(spectra.shape[1])))
 
     def lower(self, x: Tensor) -> Tensor:
-        sums = (x @ self._summing(x.width)).apply("Relu")
+        sums: Tensor = (x @ self._summing(x.width)).apply("Relu")
         return (sums / (sums.reduce("Mean") if self.normalise else self.level_) + _PEDESTAL).apply("Sqrt")
 
 

@@ -150,8 +150,8 @@ class Layer(Section):
         for key, (low, high) in self.depths.items():
             # Evenly in the logarithm, so that thin films get as many samples as their accuracy needs.
             floor = depth_floor(high)
-            ends = np.log(np.array(_widened(low, high, margin, low / 3, np.inf)) + floor)
-            drawn[key] = np.exp(rng.uniform(*ends, n)) - floor if low < high else np.full(n, low)
+            start, end = np.log(np.array(_widened(low, high, margin, low / 3, np.inf)) + floor)
+            drawn[key] = np.exp(rng.uniform(start, end, n)) - floor if low < high else np.full(n, low)
         lows, highs = np.transpose([_widened(*ends, margin, 0, 1) for ends in self.composition.values()])
         return drawn | dict(zip(self.composition, _draw_fractions(lows, highs, n, rng), strict=True))
 
@@ -189,4 +189,4 @@ def _draw_fractions(lows: Array, highs: Array, n: int, rng: np.random.Generator)
         least, most = np.maximum(lows[a], both - highs[b]), np.minimum(highs[a], both - lows[b])
         fractions[a] = least + (most - least) * rng.random(n)
         fractions[b] = both - fractions[a]
-    return np.maximum(fractions, 0)
+    return np.asarray(np.maximum(fractions, 0))

@@ -73,8 +73,8 @@ class RbsSetup(Setup):
         if window.stop - window.start < _FEWEST_CHANNELS:
             low, high = self._window_keV
             raise ValueError(
-                f"detector: keV_per_channel, offset_keV and channels span {edges[0]:g} to {edges[-1]:g} keV, and "
-                f"fewer than {_FEWEST_CHANNELS} channels lie within window_keV, {low:g} to {high:g}"
+                f"detector: keV_per_channel, offset_keV and channels span {edges[0]:g} to {edges[-1]:g} keV, "
+                f"and fewer than {_FEWEST_CHANNELS} channels lie within window_keV, {low:g} to {high:g}"
             )
         return self
 
@@ -87,7 +87,7 @@ class RbsSetup(Setup):
     def unknowns(self) -> dict[str, Unknown]:
         """By name: the key, after the layer's name or, where several layers have unknowns, its number."""
         several = sum(bool(layer.unknowns) for layer in self.layer) > 1
-        unknowns = {}
+        unknowns: dict[str, Unknown] = {}
         for index, layer in enumerate(self.layer):
             prefix = f"{layer.name}_" if layer.name else f"layer{index + 1}_" * several
             unknowns |= {prefix + key: Unknown(index, key) for key in layer.unknowns}

@@ -160,7 +160,8 @@ def _undetermined(names: list[str], y: Array, predicted: Array) -> list[str]:
 def _details(setup: RbsSetup, edges_keV: Array, cautions: list[str]) -> dict[str, str]:
     beam, geometry = setup.beam, setup.geometry
     details = {
-        "Data": "Simulated with pyrump, within the set-up's tolerances; no measured spectrum was used.",
+        "Data": "Simulated with pyrump, within the set-up's tolerances; no measured spectrum was used."
+        + " Read the cautions at the end of this page." * bool(cautions),
         "Beam": f"{beam.energy_keV:g} keV {beam.ion}, scattered by {geometry.scattering_angle_deg:g}°; in at "
         f"{geometry.incidence_angle_deg:g}° and out at {geometry.exit_deg:g}° from the normal",
         "Window": f"{edges_keV[0]:.0f} to {edges_keV[-1]:.0f} keV, in {len(edges_keV) - 1} bins",
