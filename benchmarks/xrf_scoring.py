@@ -4,8 +4,11 @@ import json
 from collections import Counter
 
 import numpy as np
+from sklearn.metrics import f1_score
 
 from spectredge import read_spectra
+from spectredge_export import export
+from spectredge_trainer.simulators.xrf import paper
 
 
 def least_squares(setup, batch, counts):
@@ -19,7 +22,9 @@ def least_squares(setup, batch, counts):
     elements = [*numbers, *np.setdiff1d(setup.lines.element, numbers)]
     alone = np.eye(batch.fractions.shape[1], dtype=np.float32)[elements, None]
     shapes = [simulator.fluorescence(fractions, batch.exposures, batch.detectors) for fractions in alone]
-    shapes += [np.kron(row, each.background) for row, each in zip(np.eye(settings), batch.exposures, strict=True)]
+    shapes += [
+        np.kron(row, each.background) for row, each in zip(np.eye(settings), batch.exposures, strict=True)
+    ]
     weights = 1 / np.sqrt(np.maximum(batch.expected, 0.01))
     design = np.stack(shapes, axis=1) * weights[:, None]
     design /= np.linalg.norm(design, axis=2, keepdims=True) + 1e-30
@@ -54,6 +59,22 @@ def f1_above(flagged, snr, least=5):
     return 2 * found / (found + (snr >= least).sum(axis=0) + (flagged & (snr == 0)).sum(axis=0))
 
 
+def paper_channels(setup, path, classifier=None, n=2000):
+    """The true class of every channel of fresh spectra, and the class that the paper's form gives in ONNX."""
+    classifier = classifier or paper.fit_pooled(setup, seed=0)[1]
+    counts, snr = setup.gather(setup.measure, n, seed=1, stream=0)
+    model = export(paper.per_channel(setup, classifier), path, spectra=counts[:20], guard=False)
+    truth = paper.channel_labels(setup, snr)
+    return truth, model.predict(counts).values.reshape(*truth.shape, -1).argmax(axis=2)
+
+
+def channel_figures(truth, given):
+    """Accuracy in percent, and the mean F1 of the elements, which leaves out "other"."""
+    elements = np.arange(1, truth.max() + 1)
+    macro = f1_score(truth.ravel(), given.ravel(), labels=elements, average="macro", zero_division=0)
+    return 100 * float(np.mean(truth == given)), float(macro)
+
+
 def measured_pairs(folder, elements):
     """(file, {element: "major", "minor" or "absent"}) for each measured spectrum, scored or not."""
     for entry in json.loads((folder / "index.json").read_text()):
@@ -72,11 +93,11 @@ def _kind(entry, element):
     return "major" if ppm >= 1000 else "minor" if ppm >= 100 else None
 
 
-def score_measured(folder, elements, judge):
-    """Counters of the pairs flagged and of all pairs, by kind. `judge(spectra)` gives a verdict an element."""
-    flagged, pairs = Counter(), Counter()
+def score_measured(folder, model):
+    """Counters of the pairs flagged and of all pairs, by kind."""
+    flagged, pairs, elements = Counter(), Counter(), model.manifest.targets
     for path, kinds in measured_pairs(folder, elements):
-        answers = dict(zip(elements, judge(read_spectra(path)), strict=True))
+        answers = dict(zip(elements, verdicts(model, read_spectra(path))[0], strict=True))
         pairs.update(kinds.values())
         flagged.update(kind for element, kind in kinds.items() if answers[element])
     return flagged, pairs

@@ -36,6 +36,7 @@ MODULES = {
     "ChannelFeatures": "spectredge_trainer.simulators.xrf.paper",
     "LinePooling": "spectredge_trainer.simulators.xrf.paper",
     "CountingOutline": "spectredge_trainer.simulators.xrf.guard",
+    "XrfGuard": "spectredge_trainer.simulators.xrf.guard",
     "ElementClassifier": "spectredge_trainer.simulators.xrf.elements",
     "PeakSignificance": "spectredge_trainer.simulators.xrf.features",
     "BiasSlope": "spectredge_trainer.transfer.estimators",

@@ -56,6 +56,9 @@ class _Attention(Method):
     steps: of gradient descent. None is 60 passes over the rows, within 400 to 4000 steps.
     """
 
+    mixing_: Array | None
+    coef_: Array | None
+
     def __init__(
         self,
         hidden: int | tuple[int, ...] = 32,
@@ -146,9 +149,8 @@ class _Attention(Method):
         genes = self._train(problem, torch.from_numpy(left_out), torch.Generator().manual_seed(seed))
         self.genes_ = genes.numpy()
 
-        learnt = torch.cat([problem.network(genes, rows) for rows in problem.x.split(_ROWS_AT_ONCE)], dim=1)[
-            own
-        ]
+        slices = torch.split(problem.x, _ROWS_AT_ONCE)
+        learnt = torch.cat([problem.network(genes, rows) for rows in slices], dim=1)[own]
         self.share_ = 1.0
         if self.linear:  # where the nets add nothing on left-out rows, the ridge fit stands alone
             blends = problem.baseline[own] + _single(_SHARES)[:, None, None] * learnt
@@ -224,9 +226,11 @@ class _Attention(Method):
         return scores
 
     def _lower_scores(self, x: Tensor) -> Tensor:
-        if not self.share_:
-            return self._standardised(x) @ self.coef_ + self.intercept_
-        scores: Tensor = self._combined(x, through_torch(self.module(), self._inputs(x)))
+        scores: Tensor = (
+            self._combined(x, through_torch(self.module(), self._inputs(x)))
+            if self.share_
+            else self._standardised(x) @ self.coef_ + self.intercept_
+        )
         return scores
 
     def module(self) -> Committee:
@@ -234,7 +238,7 @@ class _Attention(Method):
         return Committee(self._network(), torch.tensor(self.genes_))
 
     def attention(self, X: Any) -> Array:
-        """[rows, inputs] the attention that each input's token receives, averaged over queries and members."""
+        """[rows, inputs] the attention that each input's token gets, averaged over queries and members."""
         check_is_fitted(self)
         x = torch.from_numpy(self._inputs(validate_data(self, X, dtype=float, reset=False)))
         network = self._network()
@@ -251,7 +255,8 @@ class AttentionRegressor(Regressor, _Attention):
         return centre
 
     def _unit(self, errors: Array) -> Array:
-        return np.maximum(np.sqrt(np.mean(errors**2, axis=0)), 1e-30)
+        unit: Array = np.maximum(np.sqrt(np.mean(errors**2, axis=0)), 1e-30)
+        return unit
 
     def _targets(self, Y: Array) -> Array:
         targets: Array = (Y - self._centre(Y)) / self.unit_

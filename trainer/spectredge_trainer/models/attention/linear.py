@@ -22,7 +22,7 @@ def ridge_members(scores: Array, y: Array, left_out: Array) -> tuple[Array, Arra
 
     Each output has the penalty that predicts the `left_out` [members, rows] best.
     """
-    penalties = _PENALTIES[:, None] * max(scores[:, 0] @ scores[:, 0], 1e-12)
+    penalties = _PENALTIES[:, None] * max(float(scores[:, 0] @ scores[:, 0]), 1e-12)
     slopes, intercepts, errors = [], [], np.zeros((len(penalties), y.shape[1]))
     for out in left_out:
         centre, mean = scores[~out].mean(axis=0), y[~out].mean(axis=0)
@@ -32,7 +32,8 @@ def ridge_members(scores: Array, y: Array, left_out: Array) -> tuple[Array, Arra
         slopes.append(path)
         intercepts.append(mean - centre[None] @ path)
     best = errors.argmin(axis=0)[None, None, None]
-    return tuple(np.take_along_axis(np.array(each), best, axis=1)[:, 0] for each in (slopes, intercepts))
+    slope, intercept = (np.take_along_axis(np.array(each), best, 1)[:, 0] for each in (slopes, intercepts))
+    return slope, intercept
 
 
 def whitening(singular: Array, axes: Array, rows: int) -> Array:

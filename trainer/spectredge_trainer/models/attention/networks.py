@@ -41,7 +41,7 @@ class Network:
 
     def unpack(self, genes: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         shapes = [shape for shape, _ in self.blocks]
-        pieces = genes.split([prod(shape) for shape in shapes], dim=1)
+        pieces = torch.split(genes, [prod(shape) for shape in shapes], dim=1)
         weights = [piece.reshape(len(genes), *shape) for piece, shape in zip(pieces, shapes, strict=True)]
         first = len(self._attention_blocks)
         return weights[:first], weights[first:]
@@ -78,9 +78,7 @@ class FeatureAttention(Network):
 
     def attend(self, weights: list[Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
         slopes, intercepts = weights
-        queries, keys, values = (x[..., None] * slopes + intercepts).split(
-            [self.width, self.width, 1], dim=-1
-        )
+        queries, keys, values = torch.split(x[..., None] * slopes + intercepts, self.width, dim=-1)
         attention = torch.softmax(queries @ keys.transpose(-1, -2) / sqrt(self.width), dim=-1)
         return x + (attention @ values)[..., 0], attention
 

@@ -52,7 +52,7 @@ def density(symbol: str) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Emission lines. `element` counts from 0 for hydrogen, and `edge` is the energy that excites the line."""
+    """Emission lines. `element` counts from 0 for hydrogen, and `edge` is the energy that excites a line."""
 
     element: Array
     name: Array

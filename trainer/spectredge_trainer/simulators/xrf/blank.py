@@ -15,15 +15,15 @@ FEWEST_COUNTS = 5  # a channel, on average
 
 
 def read_blank(path: Path, axis: Array) -> Array:
-    """[channels] counts on `axis`. The spectra of a table or a folder are summed."""
+    """[blanks, channels] counts on `axis`, from a file, a table or a folder."""
     spectra = read_spectra(path)
     if spectra.axis is None:
         raise InputError(f"{path} has no energy axis; save it with its calibration")
     change = alignment(
         spectra.axis, axis, source_unit=spectra.unit, target_unit="keV", counts=True, owner="the set-up"
     )
-    counts: Array = change.apply(spectra.values).sum(axis=0)
-    if not (counts.min() >= 0 and counts.mean() >= FEWEST_COUNTS):
+    counts: Array = change.apply(spectra.values)
+    if not (counts.min() >= 0 and counts.mean(axis=1).min() >= FEWEST_COUNTS):
         raise InputError(
             f"{path} must hold raw counts, none missing or negative and at least {FEWEST_COUNTS} a channel "
             f"on average, but they run from {counts.min():g} to {counts.max():g}"
@@ -32,12 +32,14 @@ def read_blank(path: Path, axis: Array) -> Array:
 
 
 def draw_blanks(counts: Array, detectors: Detectors, rng: np.random.Generator) -> Array:
-    """[n, channels] blanks that could have given `counts`, each drifted as its detector has.
+    """[n, channels] blanks that could have given a row of `counts`, each drifted as its detector has.
 
-    The blank's own noise is drawn again for each, so that the false-alarm rate allows for it.
+    The row and its noise are drawn for each, so that the false-alarm rate allows for how blanks differ.
     """
     grid = detectors.grid
     window = max(2 * round(grid.fwhm_eV / 1000 / grid.channel_keV / 2) + 1, 5)
-    drawn = rng.poisson(np.interp(detectors.channels, grid.axis, counts)).astype(np.float32)
+    chosen = counts[rng.integers(len(counts), size=len(detectors.channels))]
+    drifted = [np.interp(own, grid.axis, row) for own, row in zip(detectors.channels, chosen, strict=True)]
+    drawn = rng.poisson(drifted).astype(np.float32)
     smooth: Array = np.maximum(savgol_filter(drawn, window, 2), 0)
     return smooth

@@ -43,8 +43,8 @@ def attention(setup: "XrfSetup", chain: Pipeline, counts: Array, snr: Array) -> 
             series[f"with {symbol} ({centre:.2f} keV)"] = received[present].mean(axis=0)
     return Chart(
         "Attention over the spectrum",
-        "The share of the attention that each stretch of the spectrum receives, averaged over simulated spectra. "
-        "It shows where the net looks, which includes the lines that overlap the ones it reports.",
+        "The share of the attention that each stretch of the spectrum receives, averaged over simulated "
+        "spectra. It shows where the net looks, which includes the lines that overlap the ones it reports.",
         "Energy (keV)",
         "Attention (%)",
         features.points_,

@@ -19,7 +19,7 @@ _MN_K_ALPHA = 5.895
 _SI_K_ALPHA, _SI_EDGE = 1.740, 1.839
 _STEPS_PER_SIGMA = 5
 _MARGIN_KEV = 1.0
-_PILED_LINES = 4
+_EVEN_STEP_KEV = 0.02
 
 
 def sigma(energies: Array, fwhm_eV: float) -> Array:
@@ -44,6 +44,9 @@ class Grid:
         sigmas = np.arange(self._first, last, self._stride)
         self.energies = (ends[0] + (sigmas**2 - self._first**2) / _FANO_KEV).astype(np.float32)
         self.steps = (sigmas / _STEPS_PER_SIGMA).astype(np.float32)
+        # Energies add in pile-up, which needs even steps from zero.
+        self.even = np.arange(0, ends[1], _EVEN_STEP_KEV)
+        self.from_even = self.sticks(self.even)
 
     def __len__(self) -> int:
         return len(self.energies)
@@ -103,14 +106,17 @@ class Detectors:
     pile_up: Array
 
     @classmethod
-    def draw(cls, keys: Detector, grid: Grid, air_g_cm2: Array, rng: np.random.Generator) -> "Detectors":
+    def draw(
+        cls, keys: Detector, grid: Grid, air_g_cm2: Array, rng: np.random.Generator, drift: Array | float = 0
+    ) -> "Detectors":
+        """`drift` [n, channels] is a further error of the energy calibration, in keV."""
         n = len(air_g_cm2)
         widening = log_uniform(rng, keys.fwhm_eV, n, 1) / grid.fwhm_eV
         window = uniform(rng, keys.window_um, n, 1) * 1e-4 * atoms.density("Be")
         crystal = log_uniform(rng, keys.silicon_um, n, 1) * 1e-4 * atoms.density("Si")
         gain, offset = rng.standard_normal((2, n, 1), np.float32)
         channels = grid.axis.astype(np.float32) * (1 + keys.gain_error * gain)
-        channels += keys.offset_error_eV / 1000 * offset
+        channels += keys.offset_error_eV / 1000 * offset + drift
         pile_up = log_uniform(rng, keys.pile_up, n, 1)
         transfer = _peak_shape(len(grid), widening, log_uniform(rng, keys.tail, n, 1), pile_up, rng)
         escape, shelf = rng.uniform(0.75, 1.25, (n, 1)), log_uniform(rng, keys.shelf, n, 1)
@@ -126,20 +132,18 @@ class Detectors:
         stopped: Array = reaching * -np.expm1(-self.absorbers[:, 2:] * coefficients[2])
         return stopped
 
-    def sum_peaks(self, energies: Array, areas: Array) -> Array:
-        """[n, points] from pairs of the strongest lines. `pile_up` is the share of photons that meet another."""
-        strongest = np.argpartition(-areas, min(_PILED_LINES, len(energies)) - 1, axis=1)[:, :_PILED_LINES]
-        area, energy = np.take_along_axis(areas, strongest, axis=1), energies[strongest]
-        first, second = np.triu_indices(strongest.shape[1])
-        pairs = area[:, first] / (areas.sum(axis=1, keepdims=True) + 1e-30) * area[:, second]
-        pairs *= self.pile_up * np.where(first == second, 0.5, 1)
-        sticks = self.grid.sticks((energy[:, first] + energy[:, second]).ravel(), pairs.ravel())
-        rows = sparse.kron(sparse.identity(len(pairs)), np.ones((1, len(first))), format="csr")
-        photons: Array = (rows @ sticks).toarray().astype(np.float32)
+    def sum_peaks(self, evenly: Array, total: Array) -> Array:
+        """[n, points] from pairs of photons. `pile_up` is the share that meets another.
+
+        `evenly` is from `Response.evenly`, and `total` [n, 1] counts the photons of every energy.
+        """
+        size = fft.next_fast_len(2 * evenly.shape[1], real=True)
+        pairs = fft.irfft(fft.rfft(evenly / (total + 1e-30), size) ** 2, size)[:, : evenly.shape[1]]
+        photons: Array = (pairs * (total * self.pile_up / 2)) @ self.grid.from_even
         return photons
 
     def record(self, photons: Array) -> Array:
-        """[n, channels] expected counts, from the `photons` [n, points] detected at each point of the grid."""
+        """[n, channels] expected counts, from the `photons` [n, points] detected on the grid."""
         size = 2 * (self.transfer.shape[1] - 1)
         broadened = fft.irfft(fft.rfft(photons, size) * self.transfer, size)[:, : len(self.grid)]
         a_channel = broadened * (self.grid.channel_keV / self.grid.steps)
@@ -155,10 +159,17 @@ class Response:
         self._peaks = grid.sticks(energies)
         self._escapes = grid.sticks(energies - _SI_K_ALPHA, escape_share(energies))
         self._shelf_ends = grid.sticks(np.minimum(energies, grid.energies[-2]), 1 / energies)
+        shares = np.maximum(1 - np.abs(energies[:, None] - grid.even) / _EVEN_STEP_KEV, 0)
+        self._even = sparse.csr_array(shares.astype(np.float32))
 
     def peaks(self, areas: Array, detectors: Detectors) -> Array:
         """[n, points] full-energy and escape peaks."""
         photons: Array = areas @ self._peaks + detectors.escape * (areas @ self._escapes)
+        return photons
+
+    def evenly(self, areas: Array) -> Array:
+        """[n, even steps] the full-energy peaks, with no width."""
+        photons: Array = areas @ self._even
         return photons
 
     def shelf(self, areas: Array, detectors: Detectors) -> Array:

@@ -34,14 +34,18 @@ class ElementClassifier(AttentionClassifier):
         self.slopes_, self.offsets_ = logistic_scaling(self._checked_scores(X), y.astype(float))
 
 
-def fit_elements(setup: "XrfSetup", seed: int) -> tuple[Pipeline, AttentionClassifier]:
+def peak_features(setup: "XrfSetup", seed: int) -> PeakSignificance:
     weights = setup.simulator.setting_weights(np.random.default_rng([seed, Stream.PILOT]))
     features = PeakSignificance(setup.axis.energies, setup.centres, typical_fwhm(setup.detector), weights)
-    features.fit(np.zeros((1, len(setup.axis.energies) * len(setup.tube))))
+    return features.fit(np.zeros((1, len(setup.axis.energies) * len(setup.tube))))
+
+
+def fit_elements(setup: "XrfSetup", seed: int) -> tuple[Pipeline, AttentionClassifier]:
+    features = peak_features(setup, seed)
     n = setup.training_spectra
     classifier = ElementClassifier(
-        64,
-        width=32,
+        (128, 64),
+        width=48,
         tokens=max(len(features.points_) // _POINTS_A_TOKEN, 1),
         queries=max(len(setup.elements), 4),
         members=1,

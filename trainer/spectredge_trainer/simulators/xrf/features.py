@@ -1,4 +1,4 @@
-"""What the default form sees: along the spectrum, its level and how far a peak would stand out of the noise."""
+"""What the default form sees: along the spectrum, its level and how far a peak stands out of the noise."""
 
 from functools import cached_property
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from spectredge.arrays import Array
+from spectredge_export.compiler.lower import lower
 from spectredge_export.compiler.tensor import Tensor, concatenate
 from spectredge_trainer.stages.base import Stage
 
@@ -12,6 +14,8 @@ _FOURTH_DIFFERENCE = (1.0, -4.0, 6.0, -4.0, 1.0)
 _QUIET, _LOUD = 0.05, 6.0  # standard deviations
 _EMPTY = 1e-3  # counts
 _WEIGHT = 100.0  # enough to make each share a principal component of its own
+_SURE = 0.95  # a spectrum without peaks may well be shifted, so its probability of a fault is near a half
+_ALARM = 1e4  # takes a probability just above that beyond every limit of the outlier scores
 
 
 class CountingOutline(Stage):
@@ -51,3 +55,18 @@ class CountingOutline(Stage):
         quiet = (squares / (-2 * _QUIET**2)).apply("Exp") * (variances / (variances + _EMPTY))
         shares = (share.reduce("Mean") * _WEIGHT for share in (quiet, (squares / _LOUD**2).apply("Tanh")))
         return concatenate([(counts @ bands + 1).apply("Log"), *shares])
+
+
+class XrfGuard(Stage):
+    """The fitted `outline`, and a number that is 0 unless the net `faults` is sure of a fault."""
+
+    def __init__(self, outline: CountingOutline, faults: Pipeline) -> None:
+        self.outline = outline
+        self.faults = faults
+
+    def _apply(self, spectra: Array) -> Array:
+        alarm = _ALARM * np.maximum(self.faults.predict_proba(spectra) - _SURE, 0)
+        return np.hstack([self.outline.transform(spectra), alarm])
+
+    def lower(self, x: Tensor) -> Tensor:
+        return concatenate([self.outline.lower(x), (lower(self.faults, x) - _SURE).apply("Relu") * _ALARM])

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from spectredge.arrays import Array
-from spectredge_trainer.simulators.setup import Range, Section
+from spectredge_trainer.simulators.setup import Number, Range, Section
 from spectredge_trainer.simulators.xrf import atoms
 
 MOST_CHANNELS = 4096
@@ -55,12 +55,12 @@ def _listed(value: Any) -> Any:
 Symbols = Annotated[list[Annotated[str, AfterValidator(_symbol)]], BeforeValidator(_listed)]
 Formulas = Annotated[list[Annotated[str, AfterValidator(_formula)]], BeforeValidator(_listed)]
 Share = Annotated[Range, _within(0, 0.5)]
-Angle = Annotated[float, Field(ge=1, le=90)]
+Angle = Annotated[Number, Field(ge=1, le=90)]
 
 
 class Axis(Section):
     keV: Annotated[Range, _within(1, 40)] = (3.0, 10.0)
-    step_eV: float = Field(20.0, ge=2, le=50)
+    step_eV: Number = Field(default=20.0, ge=2, le=50)
 
     @model_validator(mode="after")
     def _check_size(self) -> "Axis":
@@ -91,9 +91,9 @@ class Detector(Section):
     satellites: Share = (0.0001, 0.001)
     shelf: Share = (0.002, 0.008)
     pile_up: Share = (0.0005, 0.01)
-    gain_error: float = Field(0.001, ge=0, le=0.02)
-    offset_error_eV: float = Field(5.0, ge=0, le=100)
-    line_error: float = Field(0.03, ge=0, le=0.3)
+    gain_error: Number = Field(0.001, ge=0, le=0.02)
+    offset_error_eV: Number = Field(5.0, ge=0, le=100)
+    line_error: Number = Field(0.03, ge=0, le=0.3)
 
 
 class Tube(Section):
@@ -102,11 +102,11 @@ class Tube(Section):
     kV: Annotated[Range, _within(4, 100)]
     filter: Symbols = Field(default_factory=list)
     filter_um: Annotated[Range, _within(0, 5000)] = (0.0, 0.0)
-    unfiltered: float = Field(0.0, ge=0, le=1)
+    unfiltered: Number = Field(0.0, ge=0, le=1)
     counts: Annotated[Range, _within(100, 1e9)]
-    continuum_error: float = Field(0.1, ge=0, le=1)
+    continuum_error: Number = Field(0.1, ge=0, le=1)
     stray: Symbols = Field(default_factory=list)
-    stray_height: Annotated[Range, _within(0, 100)] = (0.003, 0.05)
+    stray_share: Share = (2e-5, 2e-3)
     blank: str | None = None
 
     @model_validator(mode="after")
@@ -120,7 +120,7 @@ class Content(Section):
     """Each of `elements` is in the share `chance` of the samples, in one of the two units."""
 
     elements: Symbols = Field(min_length=1)
-    chance: float = Field(0.5, gt=0, le=1)
+    chance: Number = Field(0.5, gt=0, le=1)
     ppm: Annotated[Range, _within(0, 1e6)] | None = None
     ng_cm2: Annotated[Range, _within(0, 1e7)] | None = None
 
@@ -135,7 +135,7 @@ class Sample(Section):
     """A kind of sample: up to `mixed` of the `matrix` formulas in random shares, with the contents added."""
 
     matrix: Formulas = Field(min_length=1)
-    mixed: int = Field(1, ge=1, le=20)
+    mixed: int = Field(1, ge=1, le=20, strict=True)
     mass_mg_cm2: Annotated[Range, _within(0.001, 1e5)] = (1e4, 1e4)
     diffraction: Annotated[Range, _within(0, 100)] = (0.0, 0.0)
     content: list[Content] = Field(default_factory=list)

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from spectredge.arrays import Array
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra
-from spectredge_trainer.simulators.setup import Setup
+from spectredge_trainer.simulators.setup import Number, Setup
 from spectredge_trainer.simulators.xrf import atoms
 from spectredge_trainer.simulators.xrf.blank import read_blank
 from spectredge_trainer.simulators.xrf.keys import Axis, Detector, Geometry, Sample, Symbols, Tube
@@ -27,7 +27,7 @@ class XrfSetup(Setup):
     chunk: ClassVar[int] = 250
 
     elements: Symbols = Field(min_length=1, max_length=30)
-    false_alarms: float = Field(0.01, ge=0.002, le=0.2)
+    false_alarms: Number = Field(0.01, ge=0.002, le=0.2)
     form: Literal["default", "paper"] = "default"
     training_spectra: int = Field(100_000, ge=500, le=1_000_000)
     axis: Axis = Field(default_factory=Axis)
@@ -80,6 +80,10 @@ class XrfSetup(Setup):
         """The names of the tube settings, where there are several."""
         names = [tube.name or f"tube {number}" for number, tube in enumerate(self.tube, 1)]
         return names if len(names) > 1 else []
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [Path(tube.blank) for tube in self.tube if tube.blank]
 
     @cached_property
     def lines(self) -> atoms.Lines:

@@ -64,7 +64,9 @@ class Simulator:
             _Setting(self, tube, blank) for tube, blank in zip(setup.tube, setup.blanks, strict=True)
         ]
 
-    def draw(self, n: int, rng: np.random.Generator, borderline: bool = False) -> Batch:
+    def draw(
+        self, n: int, rng: np.random.Generator, borderline: bool = False, drift: Array | float = 0
+    ) -> Batch:
         """An amount too faint for any method to see is left out, so that every label can be decided.
 
         With `borderline`, each element that is not plain to see is drawn again, as absent or as faint at
@@ -73,7 +75,7 @@ class Simulator:
         setup = self.setup
         samples = Samples.draw(setup.sample, n, rng)
         air = uniform(rng, setup.geometry.air_mm, n, 1) / 10 * atoms.AIR_G_CM3
-        detectors = Detectors.draw(setup.detector, self.grid, air, rng)
+        detectors = Detectors.draw(setup.detector, self.grid, air, rng, drift)
         # The tables of L and M lines are about three times less certain than those of K lines.
         errors = setup.detector.line_error * np.where(np.char.startswith(self.lines.name, "K"), 1, 3)
         ratios = np.exp(errors.astype(np.float32) * rng.standard_normal((n, len(errors)), np.float32))
@@ -98,7 +100,7 @@ class Simulator:
         return np.hstack([detectors.record(self.response.peaks(area, detectors)) for area in areas])
 
     def setting_weights(self, rng: np.random.Generator) -> Array:
-        """[tube settings, elements] signal over background, which weighs a sum best. The best setting has 1."""
+        """[tube settings, elements] signal over background, which weighs a sum best, up to 1."""
         channels = np.searchsorted(self.grid.axis, self.setup.centres)
         exposures = self.draw(_PILOT_SPECTRA, rng).exposures
         ratios = [each.yields @ self._main / (each.background[:, channels] + 1) for each in exposures]
@@ -136,7 +138,8 @@ class _Setting:
         self.source = Source(tube, self.grid.energies)
         self._source_response = Response(self.grid, self.source.energies)
         self._satellite_shares = setup.detector.satellites
-        self._stray = [self.lines.main(symbol, *setup.axis.keV) for symbol in tube.stray]
+        mains = np.array([self.lines.main(symbol, *setup.axis.keV) for symbol in tube.stray], bool)
+        self._stray_yields, self._stray_families = self._stray_tables(mains.reshape(-1, len(self.lines)))
         self._blank_sample = atoms.fractions(setup.sample[0].matrix[0])[None].astype(np.float32)
         self._blank_mass = float(np.sqrt(np.prod(setup.sample[0].mass_mg_cm2))) / 1000
 
@@ -154,7 +157,7 @@ class _Setting:
     def draw(
         self, samples: Samples, detectors: Detectors, ratios: Array, rng: np.random.Generator
     ) -> Exposures:
-        grid, (bands, points) = self.grid, self._ends
+        n, grid, (bands, points) = len(ratios), self.grid, self._ends
         beams = self.source.draw(detectors.absorbers[:, :1], rng)
         efficiency = detectors.efficiency(self._attenuation)
         yields = self._yields(samples, beams) * ratios * efficiency[:, points:]
@@ -164,20 +167,26 @@ class _Setting:
 
         on_axis = (self.lines.energy > grid.axis[0]) & (self.lines.energy < grid.axis[-1])
         areas = yields * samples.fractions[:, self.lines.element]
-        shelf = self.response.shelf(areas, detectors)
-        own = detectors.sum_peaks(self.lines.energy, areas) + self._satellites(areas * on_axis, rng) + shelf
-        own += self._diffraction(samples, continuum, rng) + self._stray_lines(continuum, detectors, rng)
+        arriving = np.hstack([scatter, areas])
+        sharp = self.response.evenly(areas) + self._source_response.evenly(scatter * self.source.is_line)
+        own = detectors.sum_peaks(sharp, arriving.sum(axis=1, keepdims=True))
+        own += self.response.shelf(areas, detectors) + self._satellites(areas * on_axis, rng)
+        own += self.response.peaks(self._stray_lines(arriving, rng), detectors)
+        own += self._diffraction(samples, continuum, rng)
         scattered = continuum + self._tube_lines(samples, scatter, rng)
         # Hard photons also leave Compton electrons in the crystal, so their shelf is far from level.
-        slope = np.exp(ripple(grid.energies, 3 * self.tube.continuum_error, len(areas), rng))
+        slope = np.exp(ripple(grid.energies, 3 * self.tube.continuum_error, n, rng))
         scattered += self._source_response.shelf(scatter, detectors) * slope
         background = detectors.record(scattered)
 
         of_matrix = (yields * samples.matrix[:, self.lines.element]) @ on_axis + background.sum(axis=1)
-        scale = (log_uniform(rng, self.tube.counts, len(areas)) / of_matrix).astype(np.float32)[:, None]
+        # No exposure is exact, and a net that took it to be would read a brighter spectrum as more lines.
+        counts = log_uniform(rng, self.tube.counts, n) * rng.lognormal(0, self.tube.continuum_error, n)
+        scale = (counts / of_matrix).astype(np.float32)[:, None]
         if self.blank is not None:
             # A sample scatters more or less than the blank does, and has absorption edges of its own.
             relative = (albedo / self._albedo(self._blank_sample, self._blank_mass))[:, bands:]
+            relative *= np.exp(ripple(grid.energies, self.tube.continuum_error, n, rng))
             measured = draw_blanks(self.blank, detectors, rng) * grid.read(relative, detectors.channels)
             background = measured * (background.sum(axis=1) / measured.sum(axis=1))[:, None]
         return Exposures(yields * scale, (background + detectors.record(own)) * scale)
@@ -221,20 +230,25 @@ class _Setting:
         strengths = areas.max(axis=1, keepdims=True) * log_uniform(rng, self._satellite_shares, *shape)
         return self.grid.humps(energies, rng.uniform(0.06, 0.25, shape), strengths)
 
-    def _stray_lines(self, continuum: Array, detectors: Detectors, rng: np.random.Generator) -> Array:
-        """Lines of the instrument's own materials, which the scatter excites. Each shows half of the time."""
-        n, lines = len(continuum), self.lines
-        areas = np.zeros((n, len(lines)), np.float32)
-        for main in self._stray:
-            centre = np.full((n, 1), lines.centre(main))
-            under_peak = self.grid.read(continuum / self.grid.steps, centre) * sigma(
-                centre, self.grid.fwhm_eV
-            )
-            heights = log_uniform(rng, self.tube.stray_height, n, 1) * (rng.random((n, 1)) < 0.5)
-            family = lines.edge == lines.edge[main][0]
-            shares = lines.branching[family] / lines.branching[main].sum()
-            areas[:, family] += heights * under_peak * np.sqrt(2 * np.pi) * shares
-        return self.response.peaks(areas, detectors)
+    def _stray_lines(self, arriving: Array, rng: np.random.Generator) -> Array:
+        """[n, lines] of the detector's own metals, which `arriving` photons excite in half of the spectra."""
+        shape = len(arriving), len(self.tube.stray)
+        shares = log_uniform(rng, self.tube.stray_share, *shape) * (rng.random(shape) < 0.5)
+        areas: Array = (shares.astype(np.float32) * (arriving @ self._stray_yields)) @ self._stray_families
+        return areas
+
+    def _stray_tables(self, mains: Array) -> tuple[Array, Array]:
+        """[source energies and lines, metals] how well a photon excites each, and [metals, lines] its lines.
+
+        In a thick metal the yield goes as μ(E) / (μ(E) + μ(line)) above the edge.
+        """
+        lines, first = self.lines, mains.argmax(axis=1)
+        energies = np.r_[self.source.energies, lines.energy]
+        metals = atoms.attenuation(energies)[lines.element[first]]
+        own = metals[np.arange(len(first)), len(self.source.energies) + first, None]
+        yields = metals / (metals + own) * (energies > lines.edge[first, None])
+        families = lines.branching * (lines.edge == lines.edge[first, None])
+        return yields.T.astype(np.float32), (families / (mains @ lines.branching)[:, None]).astype(np.float32)
 
 
 def _depth(chi: Array, mass: Array | float) -> Array:

@@ -9,3 +9,4 @@ class Stream(IntEnum):
     SCALING = 3
     THRESHOLDS = 4
     KEPT = 5
+    GUARD = 6

@@ -13,7 +13,8 @@ from spectredge.errors import InputError
 from spectredge_trainer.calibration import Calibration
 from spectredge_trainer.simulators.xrf import charts, paper
 from spectredge_trainer.simulators.xrf.elements import fit_elements
-from spectredge_trainer.simulators.xrf.guard import CountingOutline
+from spectredge_trainer.simulators.xrf.faults import fit_faults
+from spectredge_trainer.simulators.xrf.guard import CountingOutline, XrfGuard
 from spectredge_trainer.simulators.xrf.streams import Stream
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def calibrate(setup: "XrfSetup", seed: int) -> Calibration:
     needed = _spectra_for_thresholds(setup, seed)
     with threadpool_limits(1):  # a sum split over more threads rounds in another way
         chain, classifier = (paper.fit_pooled if setup.form == "paper" else fit_elements)(setup, seed)
+        faults = fit_faults(setup, seed)
     probabilities, snr = setup.gather(
         partial(_judged, setup, chain), needed, seed, Stream.THRESHOLDS, "Thresholds"
     )
@@ -60,7 +62,7 @@ def calibrate(setup: "XrfSetup", seed: int) -> Calibration:
         counts=True,
         parts=setup.parts,
         thresholds=thresholds,
-        guard=CountingOutline(setup.axis.step_eV, len(setup.tube)).fit(counts),
+        guard=XrfGuard(CountingOutline(setup.axis.step_eV, len(setup.tube)).fit(counts), faults).fit(counts),
         seed=seed,
         charts=figures,
         details=_details(setup, thresholds),
@@ -83,13 +85,13 @@ def _spectra_for_thresholds(setup: "XrfSetup", seed: int) -> int:
     for symbol, share in zip(setup.elements, absent, strict=True):
         if share < 0.1:
             raise InputError(
-                f"{symbol} shows in {1 - share:.0%} of the simulated spectra, too many to set its false alarms; "
-                "lower its chance in [[sample.content]], or add a matrix without it"
+                f"{symbol} shows in {1 - share:.0%} of the simulated spectra, too many to set its false "
+                "alarms; lower its chance in [[sample.content]], or add a matrix without it"
             )
         if share > 0.98:
             raise InputError(
-                f"{symbol} rises above the noise in {1 - share:.0%} of the simulated spectra, too few to learn "
-                "from; raise its amount or its chance in [[sample.content]], or the tube's counts or kV"
+                f"{symbol} rises above the noise in {1 - share:.0%} of the simulated spectra, too few to "
+                "learn from; raise its amount or its chance in [[sample.content]], or the tube's counts or kV"
             )
     wanted = _FALSE_ALARMS_EXPECTED / setup.false_alarms / absent.min()
     fewest = -2 * np.log(1 - CONFIDENCE) / setup.false_alarms / absent.min()
@@ -108,7 +110,7 @@ def _details(setup: "XrfSetup", thresholds: list[float]) -> dict[str, str]:
         f"{symbol} {value:.3g}" for symbol, value in zip(setup.elements, thresholds, strict=True)
     )
     return {
-        "Data": f"Simulated from a set-up; {measured}. The figures hold as far as it describes your instrument.",
+        "Data": f"Simulated from a set-up; {measured}. The figures hold as far as it fits your instrument.",
         "False alarms": f"At most {100 * setup.false_alarms:g}% for each element, on the set-up's samples",
         "Thresholds": limits,
     }
