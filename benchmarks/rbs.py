@@ -1,4 +1,4 @@
-"""An RBS model against the usual way, a least-squares fit of pyrump to each spectrum; and transfer."""
+"""RBS models on samples that their set-up misdescribes, and against a fit of pyrump; and transfer."""
 
 import time
 from dataclasses import replace
@@ -19,6 +19,35 @@ from spectredge_trainer.transfer import transfer
 from tests.calibrations import calibration_of
 from tests.rbs_cases import EXACT, snso
 from tests.synthetic import mixtures
+
+
+def layers(cap=(), substrate="Si", roughness=0, **fractions):
+    composition = {"Sn": [0.32, 0.5], "S": "rest", "O": 0.13} | fractions
+    film = {"thickness": [400, 4000], "roughness": roughness, "composition": composition}
+    return {"layer": [*cap, film, {"composition": substrate}], "targets": ["thickness", "Sn"]}
+
+
+MISTAKES = {
+    "none": layers(),
+    "0.5e15 atoms/cm² of gold on top": layers([{"thickness": 0.5, "composition": "Au"}]),
+    "a substrate of SiO₂": layers(substrate="SiO2"),
+    "a roughness of 150e15 atoms/cm²": layers(roughness=150),
+    "4% more gain": layers() | {"detector": {"keV_per_channel": 5.2}},
+    "a tenth of the fluence": layers() | {"beam": {"fluence_particles": 3e12}},
+    "20% oxygen in place of 13%": layers(O=0.2),
+    "10% hydrogen": layers(H=0.1),
+    "a tilt of 7°": layers() | {"geometry": {"incidence_angle_deg": 7, "exit_angle_deg": 22}},
+}
+
+
+def mistaken(model, mistake):
+    spectra = RbsSetup.from_table(snso(tolerance=EXACT, **MISTAKES[mistake])).simulate(100)
+    result, truth = (
+        model.predict(spectra),
+        np.column_stack([spectra.numbers("thickness"), spectra.numbers("Sn")]),
+    )
+    errors = np.mean(result.values[:, :2] / truth - 1, axis=0)
+    return [mistake, f"{np.mean(result.status == 'ok'):.0%}", *(f"{error:+.1%}" for error in errors)]
 
 
 def fit_with_pyrump(setup, spectrum):
@@ -70,6 +99,10 @@ def transferring(samples, channels):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
+        model = RbsSetup.from_table(snso()).calibrate().export(Path(folder) / "snso.onnx")
+        print_table(
+            ["Not in the set-up", "ok", "Thickness", "Sn"], [mistaken(model, name) for name in MISTAKES]
+        )
         rows = [reading(Path(folder), channels) for channels in (400, 4096)]
     print_table(["Channels", "Model, µs", "Model in a batch, µs", "Fit of pyrump, µs"], rows)
     print_table(["Transfer samples", "Channels", "Seconds"], [transferring(20, 700), transferring(100, 4096)])
