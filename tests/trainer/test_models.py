@@ -69,6 +69,18 @@ def test_the_published_elm_is_the_pseudo_inverse_of_its_units():
     np.testing.assert_allclose(model.predict(X), hidden @ np.linalg.pinv(hidden) @ AMOUNTS, rtol=1e-6)
 
 
+def test_the_published_elm_with_a_ridge_is_scikit_learns_ridge_on_its_units():
+    X = np.random.default_rng(0).normal(size=(5000, 4))  # more than one block of rows
+    y = np.sin(X[:, 0]) + X[:, 1]
+    model = ELMRegressor(12, ridge=0.1).fit(X, y)
+    (layer,) = model.layers_
+    inputs = (X - X.mean(axis=0)) * layer["scale"]
+    units = np.exp(-layer["widths"] * np.sum((inputs[:, None] - layer["centres"]) ** 2, axis=2))
+    hidden = np.column_stack([units, inputs, np.ones(len(X))])
+    expected = Ridge(0.1, fit_intercept=False).fit(hidden, y).predict(hidden)
+    np.testing.assert_allclose(model.predict(X), expected, atol=1e-8)
+
+
 def test_the_strong_elm_learns_a_curve_that_pls_cannot_and_ignores_noise_inputs():
     X = np.random.default_rng(0).uniform(-1, 1, (500, 8))
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]

@@ -37,8 +37,11 @@ class Method(BaseEstimator, ABC):
 
     def _checked(self, X: Any, y: Any, groups: Any) -> tuple[Array, Array, Array]:
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, ensure_min_samples=2)
+        return X, y, self._samples(X, groups)
+
+    def _samples(self, X: Array, groups: Any) -> Array:
         samples = sample_numbers(X, groups)
-        return X, y, samples if samples.any() else np.arange(len(X))
+        return samples if samples.any() else np.arange(len(X))
 
 
 class Linear(Method):

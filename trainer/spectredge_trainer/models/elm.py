@@ -16,6 +16,7 @@ from spectredge_export.principal import principal_axes
 from spectredge_trainer.models.base import Classifier, Method, Regressor
 from spectredge_trainer.models.ridge import RidgeFit, tuned_ridge
 
+_BLOCK_ROWS = 2048
 _LINEAR_COMPONENTS = 100
 _GAUSSIAN_COMPONENTS = 30
 _WHITENINGS = (0.25, 0.5)  # each component is divided by this power of its deviation
@@ -48,12 +49,23 @@ class _ELM(Method):
         units, inputs = self.units or 40, X.shape[1]
         scale = np.abs(X).max() or 1.0  # one for all inputs, so that noise components stay small
         centres, widths = generator.uniform(-1, 1, (units, inputs)), generator.uniform(0, 1, units)
-        X = X / scale
-        hidden = np.hstack([_gaussians(X, centres, widths), X, np.ones((len(X), 1))])
+
+        def hidden(rows: slice) -> Array:
+            block = X[rows] / scale
+            layer = np.empty((len(block), units + inputs + 1), order="F")
+            _gaussians(block, centres, widths, out=layer[:, :units])
+            layer[:, units:-1], layer[:, -1] = block, 1
+            return layer
+
         if ridge == 0:
-            weights = np.linalg.lstsq(hidden, Y, rcond=None)[0]
+            weights = np.linalg.lstsq(hidden(slice(None)), Y, rcond=None)[0]
         else:
-            weights = np.linalg.solve(hidden.T @ hidden + ridge * np.eye(hidden.shape[1]), hidden.T @ Y)
+            gram, moments = ridge * np.eye(units + inputs + 1), np.zeros((units + inputs + 1, Y.shape[1]))
+            for start in range(0, len(X), _BLOCK_ROWS):
+                layer = hidden(rows := slice(start, start + _BLOCK_ROWS))
+                gram += layer.T @ layer
+                moments += layer.T @ Y[rows]
+            weights = np.linalg.solve(gram, moments)
         self.layers_ = [
             {"scale": 1 / scale, "centres": centres, "widths": widths, "weights": weights[:units]}
         ]
@@ -129,6 +141,10 @@ class ELMRegressor(_ELM, Regressor):
     pseudo-inverse.
     """
 
+    def _samples(self, X: Array, groups: Any) -> Array:
+        # The published form leaves nothing out, and looking for duplicates would take a third of its time.
+        return super()._samples(X, groups) if self.ridge is None else np.arange(len(X))
+
 
 class ELMClassifier(_ELM, Classifier):
     """`ELMRegressor` on a 0/1 column for each class, with calibrated probabilities."""
@@ -173,9 +189,9 @@ class _Trial:
         return stretched
 
 
-def _gaussians(X: Array, centres: Array, widths: Array | float) -> Array:
+def _gaussians(X: Array, centres: Array, widths: Array | float, out: Array | None = None) -> Array:
     # −b ‖x − a‖² = [x, ‖x‖², 1] · b [2a, −1, −‖a‖²]: one product, and one pass over its result.
     points = np.column_stack([X, np.sum(X**2, axis=1), np.ones(len(X))])
     units = np.vstack([2 * centres.T, -np.ones(len(centres)), -np.sum(centres**2, axis=1)])
-    exponents: Array = points @ (units * widths)
+    exponents: Array = np.matmul(points, units * widths, out=out)
     return np.exp(exponents, out=exponents)
