@@ -1,6 +1,7 @@
 """Print what training came to."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,13 +36,7 @@ def print_outcome(
         click.echo(json.dumps(outcome, indent=2))
         return
     click.echo(f"Model {model.id}")
-    members = [candidate for candidate in calibration.candidates if candidate.weight]
-    for member in sorted(
-        members, key=lambda member: (calibration.targets.index(member.target), -member.weight)
-    ):
-        click.echo(f"  {member.target}  {member.weight:4.0%}  {member.recipe}")
-    if not members:
-        click.echo(f"  {calibration.recipe}")
+    click.echo("\n".join(_members(calibration)) or f"  {calibration.recipe}")
     print_table([_cross_validation(calibration, model, target) for target in calibration.targets])
     if calibration.suspects:
         click.echo("\nWorth a second look (all were kept):")
@@ -53,6 +48,17 @@ def print_outcome(
         click.echo("\nTest set: ", nl=False)
         print_figures(assessment)
     click.echo(f"\nwrote {', '.join(map(str, paths))}", err=True)
+
+
+def _members(calibration: "Calibration") -> Iterator[str]:
+    """A line for each recipe with a share in the model. Targets that have the same ones are listed once."""
+    chosen = sorted((one for one in calibration.candidates if one.weight), key=lambda one: -one.weight)
+    targets_of: dict[tuple[str, ...], list[str]] = {}
+    for target in calibration.targets:
+        shares = tuple(f"{one.weight:4.0%}  {one.recipe}" for one in chosen if one.target == target)
+        targets_of.setdefault(shares, []).append(target)
+    for shares, targets in targets_of.items():
+        yield from (f"  {', '.join(targets)}  {share}" for share in shares)
 
 
 def _cross_validation(calibration: "Calibration", model: Model, target: str) -> dict[str, object]:

@@ -89,7 +89,7 @@ def energy_alignment(
 
     Positions without a unit are channel numbers if they are consecutive whole numbers, and otherwise keV.
     """
-    numbers = np.arange(channels)
+    numbers: Array = np.arange(channels)
     is_numbered = np.all(np.abs(np.diff(source)) == 1) and source[0] % 1 == 0
     if unit == "channel" or (unit is None and is_numbered):
         if np.array_equal(source, numbers):

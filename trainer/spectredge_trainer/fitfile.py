@@ -33,6 +33,8 @@ def save(calibration: Calibration, path: str | Path) -> None:
 
 def load(path: str | Path) -> Calibration:
     """The fitted reference, with its training spectra, lab values and out-of-fold answers."""
+    if Path(path).suffix.lower() == ".onnx":
+        raise InputError(f"{path} is the exported model; give the .fit file that was written beside it")
     try:
         with zipfile.ZipFile(path) as archive:
             index = json.loads(archive.read(_INDEX))

@@ -78,6 +78,7 @@ def quantity_figures(
     figures: dict[str, Any] = {**counts}
     if n >= 1:
         rmsep, bias = math.sqrt(np.mean(errors**2)), float(errors.mean())
+        bias = bias if abs(bias) > 1e-12 * rmsep else 0.0  # what a bias correction leaves is rounding
         figures |= {"rmsep": rmsep, "bias": bias}
         if interval is not None:
             figures["coverage"] = float(np.mean((interval[0][rows] <= y) & (y <= interval[1][rows])))

@@ -58,7 +58,7 @@ class _ELM(Method):
             return layer
 
         if ridge == 0:
-            weights = np.linalg.lstsq(hidden(slice(None)), Y, rcond=None)[0]
+            weights: Array = np.linalg.lstsq(hidden(slice(None)), Y, rcond=None)[0]
         else:
             gram, moments = ridge * np.eye(units + inputs + 1), np.zeros((units + inputs + 1, Y.shape[1]))
             for start in range(0, len(X), _BLOCK_ROWS):
@@ -66,7 +66,7 @@ class _ELM(Method):
                 gram += layer.T @ layer
                 moments += layer.T @ Y[rows]
             weights = np.linalg.solve(gram, moments)
-        self.layers_ = [
+        self.layers_: list[dict[str, Any]] = [
             {"scale": 1 / scale, "centres": centres, "widths": widths, "weights": weights[:units]}
         ]
         self.linear_, self.intercept_ = weights[units:-1] / scale, weights[-1]
