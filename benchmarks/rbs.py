@@ -28,7 +28,7 @@ def layers(cap=(), substrate="Si", roughness=0, **fractions):
 
 
 MISTAKES = {
-    "none": layers(),
+    "nothing": layers(),
     "0.5e15 atoms/cm² of gold on top": layers([{"thickness": 0.5, "composition": "Au"}]),
     "a substrate of SiO₂": layers(substrate="SiO2"),
     "a roughness of 150e15 atoms/cm²": layers(roughness=150),
@@ -101,7 +101,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         model = RbsSetup.from_table(snso()).calibrate().export(Path(folder) / "snso.onnx")
         print_table(
-            ["Not in the set-up", "ok", "Thickness", "Sn"], [mistaken(model, name) for name in MISTAKES]
+            ["Not in the set-up", "`ok`", "Thickness", "Sn"], [mistaken(model, name) for name in MISTAKES]
         )
         rows = [reading(Path(folder), channels) for channels in (400, 4096)]
     print_table(["Channels", "Model, µs", "Model in a batch, µs", "Fit of pyrump, µs"], rows)
