@@ -37,6 +37,10 @@ def simulated(name, model, n):
 def measured(model):
     flagged, pairs = scoring.score_measured(REFERENCES / "xrf", model)
     print_table(_KINDS, [[f"{flagged[kind]} of {pairs[kind]} flagged" for kind in _KINDS]])
+    spectra = [read_spectra(path) for path, _ in scoring.measured_pairs(REFERENCES / "xrf", [])]
+    rows = [["none", sum(model.predict(each).status[0] != "ok" for each in spectra)]]
+    rows += [[fault, scoring.caught(model, spectra, fault)] for fault in scoring.FAULTS]
+    print_table(["Fault", f"Not ok, of {len(spectra)}"], rows)
 
 
 def speed(model):

@@ -10,6 +10,16 @@ from spectredge import read_spectra
 from spectredge_export import export
 from spectredge_trainer.simulators.xrf import paper
 
+# name: the axis and counts of a measured spectrum, spoilt
+FAULTS = {
+    "offset by 100 eV": lambda axis, counts: (axis + 0.1, counts),
+    "offset by −250 eV": lambda axis, counts: (axis - 0.25, counts),
+    "gain 2% too high": lambda axis, counts: (1.02 * axis, counts),
+    "reversed": lambda axis, counts: (12.8 - axis, counts),
+    "divided by 100": lambda axis, counts: (axis, counts / 100),
+    "multiplied by 100": lambda axis, counts: (axis, counts * 100),
+}
+
 
 def least_squares(setup, batch, counts):
     """[spectra, elements] fitted amounts in standard deviations. No real method can know this much.
@@ -101,3 +111,10 @@ def score_measured(folder, model):
         pairs.update(kinds.values())
         flagged.update(kind for element, kind in kinds.items() if answers[element])
     return flagged, pairs
+
+
+def caught(model, measured, fault):
+    """How many of the `measured` spectra are not ok once they have this fault."""
+    spoilt = (FAULTS[fault](spectra.axis, spectra.values) for spectra in measured)
+    values = np.vstack([model.alignment(axis, "keV").apply(counts) for axis, counts in spoilt])
+    return int(np.sum(model.predict(values).status != "ok"))

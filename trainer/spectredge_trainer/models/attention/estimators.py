@@ -132,6 +132,8 @@ class _Attention(Method):
         own = left_out.argmax(axis=0), np.arange(len(X))  # each row's score from the member that left it out
 
         self.mean_, deviations = X.mean(axis=0, dtype=float), X.std(axis=0).astype(float)
+        if self.linear:  # channels share a unit, and one scale for all keeps the empty ones quiet
+            deviations = np.where(deviations > 1e-9 * np.abs(self.mean_), np.sqrt(np.mean(deviations**2)), 0)
         # A channel that never changed says nothing, whatever it reads later.
         self.weights_ = np.divide(
             1, deviations, out=0 * deviations, where=deviations > 1e-9 * np.abs(self.mean_)

@@ -44,7 +44,7 @@ def attention(setup: "XrfSetup", chain: Pipeline, counts: Array, snr: Array) -> 
     return Chart(
         "Attention over the spectrum",
         "The share of the attention that each stretch of the spectrum receives, averaged over simulated "
-        "spectra. It shows where the net looks, which includes the lines that overlap the ones it reports.",
+        "spectra. A line may draw attention to its stretch or turn it away; the net reads either.",
         "Energy (keV)",
         "Attention (%)",
         features.points_,

@@ -65,7 +65,7 @@ def calibrate(setup: "XrfSetup", seed: int) -> Calibration:
         guard=XrfGuard(CountingOutline(setup.axis.step_eV, len(setup.tube)).fit(counts), faults).fit(counts),
         seed=seed,
         charts=figures,
-        details=_details(setup, thresholds),
+        details=_details(setup),
     )
 
 
@@ -103,14 +103,15 @@ def _judged(setup: "XrfSetup", chain: Pipeline, n: int, rng: np.random.Generator
     return chain.predict_proba(counts), snr
 
 
-def _details(setup: "XrfSetup", thresholds: list[float]) -> dict[str, str]:
-    has_blank = any(tube.blank for tube in setup.tube)
-    measured = "only the blank was measured" if has_blank else "no measured spectrum was used"
-    limits = ", ".join(
-        f"{symbol} {value:.3g}" for symbol, value in zip(setup.elements, thresholds, strict=True)
-    )
-    return {
+def _details(setup: "XrfSetup") -> dict[str, str]:
+    measured = "only the blank was measured" if setup.inputs else "no measured spectrum was used"
+    details = {
         "Data": f"Simulated from a set-up; {measured}. The figures hold as far as it fits your instrument.",
         "False alarms": f"At most {100 * setup.false_alarms:g}% for each element, on the set-up's samples",
-        "Thresholds": limits,
     }
+    if stray := [symbol for symbol in setup.elements if any(symbol in tube.stray for tube in setup.tube)]:
+        details["Stray lines"] = (
+            f"A weak line of {', '.join(stray)} is taken for the instrument's own and is not reported, even "
+            "where it stands well above the noise. A blank in place of the key stray lifts this limit."
+        )
+    return details
