@@ -175,10 +175,14 @@ def _checked_axis(axis: Any, channels: int, parts: Sequence[str]) -> list[float]
 
 
 def _value_range(y: Array | None, expected: Array, intervals: Intervals | None) -> tuple[Array, Array]:
-    """The calibrated range, widened so that a sample at its very end is not flagged for its own error."""
+    """The calibrated range, widened so that a sample at its very end is not flagged for its own error.
+
+    A new sample of the same kind also lies beyond the n known ones now and then, by a few n-ths of the range.
+    """
     known = expected if y is None else y
     ends = np.array([np.nanmin(known, axis=0), np.nanmax(known, axis=0)])
-    margins = np.maximum(0.05 * (ends[1] - ends[0]), 1e-6 * np.abs(ends) + 1e-30)
+    share = np.minimum(3 / np.isfinite(known).sum(axis=0), 0.05)
+    margins = np.maximum(share * (ends[1] - ends[0]), 1e-6 * np.abs(ends) + 1e-30)
     if intervals:
         margins = np.maximum(margins, intervals.at(ends))
     return ends[0] - margins[0], ends[1] + margins[1]

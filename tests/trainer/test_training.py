@@ -188,3 +188,12 @@ def test_a_failed_publication_leaves_the_earlier_files_whole(tmp_path, calibrati
     with pytest.raises(InputError, match="cannot hold"):
         publish(replace(calibration, recipe="other", details={"x": object()}), tmp_path / "fat.onnx")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_what_a_recipe_crops_away_makes_no_outlier(tmp_path, counts):
+    values = np.round(1e4 * VALUES) if counts else VALUES
+    spectra = replace(table(fat=AMOUNTS[:, 0]), values=values[:60])
+    model = train(spectra, "fat", recipe="crop:910:970,pls").export(tmp_path / "fat.onnx")
+    spoilt = values[60] * (1 + np.eye(40)[[2, 20]])  # at 904 and at 940 nm
+    assert list(model.predict(spoilt).status) == ["ok", "outlier"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
 from spectredge.arrays import Array
 from spectredge.errors import InputError
@@ -15,7 +16,7 @@ from spectredge_export.exporter import target_names
 from spectredge_export.folds import labelled, make_folds, sample_numbers
 from spectredge_trainer.calibration import Calibration
 from spectredge_trainer.models.committee import CommitteeClassifier, CommitteeRegressor
-from spectredge_trainer.recipes import Builder, parse, text
+from spectredge_trainer.recipes import Builder, Recipe, parse, text
 from spectredge_trainer.search.choice import Choice, choose_committee, choose_numbers
 from spectredge_trainer.search.trials import Problem
 from spectredge_trainer.stages import Anscombe
@@ -89,7 +90,7 @@ def train(
         axis_unit=spectra.unit,
         units=units,
         counts=spectra.counts,
-        guard=Anscombe().fit(X) if counts else True,
+        guard=_guard(builder, steps, counts, X),
         seed=seed,
         candidates=[candidate for choice in choices for candidate in choice.candidates],
         baseline={name: choice.baseline for name, choice in by_target.items() if choice.baseline is not None},
@@ -111,6 +112,14 @@ def _samples(spectra: Spectra, X: Array, group: str | None) -> Array:
         key = f"the same {column or 'id'}, or the same numbers"
         log.info("%s repeat a sample (%s), and will share its fold", count_spectra(repeats), key)
     return samples
+
+
+def _guard(builder: Builder, steps: Recipe | None, counts: bool, X: Array) -> Any:
+    """What the outlier scores see: not what a recipe first crops away, and counts with even noise."""
+    crop = builder.estimators(steps)[0].fit(X) if steps and steps[0].word == "crop" else None
+    stages = [crop] if crop and len(crop.channels_) > 1 else []
+    stages += [Anscombe()] if counts else []
+    return make_pipeline(*stages).fit(X) if stages else True
 
 
 def _committee(builder: Builder, choices: list[Choice]) -> Any:
