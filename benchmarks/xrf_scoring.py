@@ -17,7 +17,7 @@ FAULTS = {
     "gain 2% too high": lambda axis, counts: (1.02 * axis, counts),
     "reversed": lambda axis, counts: (12.8 - axis, counts),
     "divided by 100": lambda axis, counts: (axis, counts / 100),
-    "multiplied by 100": lambda axis, counts: (axis, counts * 100),
+    "multiplied by 10": lambda axis, counts: (axis, counts * 10),
 }
 
 

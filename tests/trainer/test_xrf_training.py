@@ -69,7 +69,7 @@ def test_predict_takes_a_file_for_each_setting_on_the_instruments_own_axis(train
 
 FAULTS = {
     "counts a second": lambda counts, rng: counts / 300,
-    "scaled up": lambda counts, rng: counts * 300,
+    "scaled up": lambda counts, rng: counts * 10,
     "reversed": lambda counts, rng: counts[..., ::-1],
     "shifted by 200 eV": lambda counts, rng: np.roll(counts, 8, axis=-1),
     "nearly empty": lambda counts, rng: rng.poisson(counts / 300),
@@ -111,8 +111,10 @@ def test_the_papers_form_has_seven_features_and_finds_clear_lines(tmp_path):
     )
 
 
-def test_a_threshold_keeps_its_rate_in_99_of_100_trainings():
+def test_a_threshold_keeps_its_rate_in_999_of_1000_trainings():
     absent = np.random.default_rng(0).random((1000, 2000))
     rates = np.array([1 - threshold(probabilities, 0.01) for probabilities in absent])
-    assert np.sum(rates > 0.01) <= stats.binom.ppf(0.999, 1000, 0.01)
-    assert np.median(rates) > 0.004
+    assert np.sum(rates > 0.01) <= stats.binom.ppf(0.999, 1000, 0.001)
+    # Nor is it needlessly high: the next rank would not keep the promise.
+    rank = np.sum(absent[0] >= threshold(absent[0], 0.01))
+    assert stats.beta.sf(0.01, rank, 2001 - rank) <= 0.001 < stats.beta.sf(0.01, rank + 1, 2000 - rank)

@@ -1,4 +1,4 @@
-"""A small net that knows a spectrum on which no verdict can rest: miscalibrated, reversed, empty or scaled.
+"""A small net that knows a spectrum on which no verdict can rest: miscalibrated, reversed or nearly empty.
 
 The verdicts are learnt for the set-up's calibration errors. Beyond those, a line is missed or taken for its
 neighbour's, and the spectrum's outline hardly changes.
@@ -20,12 +20,11 @@ from spectredge_trainer.simulators.xrf.streams import Stream
 if TYPE_CHECKING:
     from spectredge_trainer.simulators.xrf.setup import XrfSetup
 
-_SOUND, _MISCALIBRATED, _REVERSED, _EMPTY, _SCALED = range(5)
-_SHARES = (0.6, 0.28, 0.06, 0.03, 0.03)
+_SOUND, _MISCALIBRATED, _REVERSED, _EMPTY = range(4)
+_SHARES = (0.6, 0.3, 0.07, 0.03)
 _LEAST_DEVIATIONS, _LEAST_FWHM = 4.0, 0.3  # of a drift that counts as a fault
 _MOST_KEV = 1.0  # the simulator's margin
 _EMPTY_COUNTS = (1e-4, 0.1)  # of the fewest that the set-up allows
-_FACTORS = (6, 100)  # by which counts are scaled, so that their noise looks like lines
 _MOST_SPECTRA, _PASSES, _BATCH = 30_000, 20, 256
 
 
@@ -56,7 +55,6 @@ def _draw(
     few = sum(tube.counts[0] for tube in setup.tube) * log_uniform(rng, _EMPTY_COUNTS, n, 1)
     dimmed = expected * few / expected.sum(axis=1, keepdims=True)
     counts = rng.poisson(np.select([kinds == _REVERSED, kinds == _EMPTY], [flipped, dimmed], expected))
-    counts = counts * np.where(kinds == _SCALED, log_uniform(rng, _FACTORS, n, 1), 1)
     return features.transform(counts).astype(np.float32), kinds != _SOUND
 
 

@@ -11,18 +11,19 @@ from spectredge_trainer.stages.base import Stage
 
 _BAND_EV, _LAG_EV = 200, 20
 _FOURTH_DIFFERENCE = (1.0, -4.0, 6.0, -4.0, 1.0)
-_QUIET, _LOUD = 0.05, 6.0  # standard deviations
+_QUIET = 0.05  # standard deviations
+_LOUD = 0.55  # the mean of tanh(z² / 2) is 0.33 for counts, and strong peaks add a little
 _EMPTY = 1e-3  # counts
-_WEIGHT = 100.0  # enough to make each share a principal component of its own
+_WEIGHT = 100.0  # enough to make the quiet share a principal component of its own
 _SURE = 0.95  # a spectrum without peaks may well be shifted, so its probability of a fault is near a half
-_ALARM = 1e4  # takes a probability just above that beyond every limit of the outlier scores
+_ALARM = 1e4  # takes a slight excess over _LOUD or _SURE beyond every limit of the outlier scores
 
 
 class CountingOutline(Stage):
-    """The log of the counts in coarse bands, and the shares of channels too quiet or too loud for counts.
+    """The log of the counts in coarse bands, the share of quiet channels, and any excess of noise.
 
     A verdict rests on Poisson noise. A spectrum in counts a second would read as empty, and a scaled one as
-    full of peaks: the two shares make such a spectrum an outlier.
+    full of peaks: the last two numbers make such a spectrum an outlier.
     """
 
     def __init__(self, step_eV: float, parts: int = 1) -> None:
@@ -44,8 +45,8 @@ class CountingOutline(Stage):
         variances = counts @ differences**2
         squares = (counts @ differences) ** 2 / (variances + _EMPTY)
         quiet = np.exp(-squares / (2 * _QUIET**2)) * variances / (variances + _EMPTY)
-        loud = np.tanh(squares / _LOUD**2)
-        return np.column_stack([np.log(counts @ bands + 1), _WEIGHT * quiet.mean(1), _WEIGHT * loud.mean(1)])
+        loud = np.maximum(np.tanh(squares / 2).mean(axis=1) - _LOUD, 0)
+        return np.column_stack([np.log(counts @ bands + 1), _WEIGHT * quiet.mean(1), _ALARM * loud])
 
     def lower(self, x: Tensor) -> Tensor:
         bands, differences = self._matrices()
@@ -53,8 +54,8 @@ class CountingOutline(Stage):
         variances, changes = (counts @ differences**2).kept(), (counts @ differences).kept()
         squares = changes * changes / (variances + _EMPTY)
         quiet = (squares / (-2 * _QUIET**2)).apply("Exp") * (variances / (variances + _EMPTY))
-        shares = (share.reduce("Mean") * _WEIGHT for share in (quiet, (squares / _LOUD**2).apply("Tanh")))
-        return concatenate([(counts @ bands + 1).apply("Log"), *shares])
+        loud = ((squares / 2).apply("Tanh").reduce("Mean") - _LOUD).apply("Relu")
+        return concatenate([(counts @ bands + 1).apply("Log"), quiet.reduce("Mean") * _WEIGHT, loud * _ALARM])
 
 
 class XrfGuard(Stage):

@@ -106,7 +106,7 @@ class Tube(Section):
     counts: Annotated[Range, _within(100, 1e9)]
     continuum_error: Number = Field(0.1, ge=0, le=1)
     stray: Symbols = Field(default_factory=list)
-    stray_share: Share = (2e-5, 2e-3)
+    stray_share: Share = (1e-5, 1e-3)
     blank: str | None = None
 
     @model_validator(mode="after")
@@ -137,7 +137,7 @@ class Sample(Section):
     matrix: Formulas = Field(min_length=1)
     mixed: int = Field(1, ge=1, le=20, strict=True)
     mass_mg_cm2: Annotated[Range, _within(0.001, 1e5)] = (1e4, 1e4)
-    diffraction: Annotated[Range, _within(0, 100)] = (0.0, 0.0)
+    diffraction: Annotated[Range, _within(0, 1000)] = (0.0, 0.0)
     content: list[Content] = Field(default_factory=list)
 
     @property

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from spectredge_trainer.simulators.xrf.setup import XrfSetup
 
 ROWS_A_SPECTRUM = 12
-_STEPS = 12_000
-_SMOOTHING_FWHM, _BASELINE_FWHM = 0.4, 0.65  # the reaches of the Kalman smoothers, 1 / gain
+_STEPS = 16_000
+_SMOOTHING_FWHM, _BASELINE_FWHM = 0.3, 0.7  # the reaches of the Kalman smoothers, 1 / gain
 
 
 class ChannelFeatures(Stage):

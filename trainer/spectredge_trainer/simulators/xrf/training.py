@@ -20,7 +20,7 @@ from spectredge_trainer.simulators.xrf.streams import Stream
 if TYPE_CHECKING:
     from spectredge_trainer.simulators.xrf.setup import XrfSetup
 
-CONFIDENCE = 0.99
+CONFIDENCE = 0.999
 _PILOT_SPECTRA = 500
 _KEPT_SPECTRA = 1500
 _LOWEST_THRESHOLD = 0.05  # where the cases lie far apart, a lower one would find nothing more
@@ -70,7 +70,7 @@ def calibrate(setup: "XrfSetup", seed: int) -> Calibration:
 
 
 def threshold(absent: Array, rate: float) -> float:
-    """The lowest probability at which, with 99% confidence, at most `rate` of absent elements are flagged.
+    """The lowest probability at which, with `CONFIDENCE`, at most `rate` of absent elements are flagged.
 
     The share of new cases above the k-th highest of n is Beta(k, n + 1 − k), whatever the distribution.
     """
