@@ -15,6 +15,7 @@ FAULTS = {
     "offset by 100 eV": lambda axis, counts: (axis + 0.1, counts),
     "offset by −250 eV": lambda axis, counts: (axis - 0.25, counts),
     "gain 2% too high": lambda axis, counts: (1.02 * axis, counts),
+    "gain 25% too high": lambda axis, counts: (1.25 * axis, counts),
     "reversed": lambda axis, counts: (12.8 - axis, counts),
     "divided by 100": lambda axis, counts: (axis, counts / 100),
     "multiplied by 10": lambda axis, counts: (axis, counts * 10),

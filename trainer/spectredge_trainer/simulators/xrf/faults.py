@@ -24,8 +24,9 @@ _SOUND, _MISCALIBRATED, _REVERSED, _EMPTY = range(4)
 _SHARES = (0.6, 0.3, 0.07, 0.03)
 _LEAST_DEVIATIONS, _LEAST_FWHM = 4.0, 0.3  # of a drift that counts as a fault
 _MOST_KEV = 1.0  # the simulator's margin
+_STRETCH, _STRETCHED = (1.1, 2.1), 0.3  # the factor of a wrong channel width, and its share of the drifts
 _EMPTY_COUNTS = (1e-4, 0.1)  # of the fewest that the set-up allows
-_MOST_SPECTRA, _PASSES, _BATCH = 30_000, 20, 256
+_MOST_SPECTRA, _PASSES, _BATCH = 50_000, 20, 256
 
 
 def fit_faults(setup: "XrfSetup", seed: int) -> Pipeline:
@@ -59,10 +60,11 @@ def _draw(
 
 
 def _drifts(setup: "XrfSetup", n: int, rng: np.random.Generator) -> Array:
-    """[n, channels] in keV, each part gain and part offset."""
+    """[n, channels] in keV, part gain and part offset, or from a wrong channel width."""
     keys, middle = setup.detector, setup.centres.mean()
     usual = np.hypot(keys.gain_error * middle, keys.offset_error_eV / 1000)
     least = max(_LEAST_DEVIATIONS * usual, _LEAST_FWHM * typical_fwhm(keys) / 1000)
     sizes = log_uniform(rng, (least, max(least, _MOST_KEV)), n, 1) * rng.choice([-1, 1], (n, 1))
-    drifts: Array = sizes * (1 + rng.random((n, 1)) * (setup.axis.energies / middle - 1))
-    return drifts
+    drifts = sizes * (1 + rng.random((n, 1)) * (setup.axis.energies / middle - 1))
+    stretches = setup.axis.energies * (1 / log_uniform(rng, _STRETCH, n, 1) - 1)
+    return np.where(rng.random((n, 1)) < _STRETCHED, stretches, drifts)
