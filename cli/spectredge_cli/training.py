@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import numpy as np
 
 from spectredge import Model, Spectra
 from spectredge.accuracy import assess, wording
@@ -21,7 +22,7 @@ _MOST_SUSPECTS = 10
 def print_outcome(
     calibration: "Calibration", model: Model, test: Spectra | None, paths: list[Path], as_json: bool
 ) -> None:
-    assessment = None if test is None else assess(model, test, calibration.spectra)
+    assessment = None if test is None else assess(model, test)
     if as_json:
         outcome = {
             "model": model.id,
@@ -73,8 +74,25 @@ def _cross_validation(calibration: "Calibration", model: Model, target: str) -> 
             | {"RMSE": wording.number(figures["rmse"])}
             | ({"Tuned PLS": wording.number(pls)} if pls else {})
         )
-    return (
-        row
-        | {"Accuracy": f"{figures['accuracy']:.1%}"}
-        | ({} if pls is None else {"Tuned PLS-DA": f"{1 - pls:.1%}"})
+    row |= {"Accuracy": f"{figures['accuracy']:.1%}"} | (
+        {} if pls is None else {"Tuned PLS-DA": f"{1 - pls:.1%}"}
     )
+    return row | {"Weakest class": _weakest_class(calibration, model, target)}
+
+
+def _weakest_class(calibration: "Calibration", model: Model, target: str) -> str:
+    """Such as "bad: 0 of 3 found", which a high accuracy would hide."""
+    manifest, y, answers = model.manifest, calibration.y, calibration.out_of_fold
+    if manifest.task == "classes":
+        names, lab = manifest.classes, y.astype(str)
+        hits = np.array(names)[answers.argmax(axis=1)] == lab
+    else:
+        column = calibration.targets.index(target)
+        names, lab = (
+            ["present", "absent"],
+            np.select([y[:, column] == 1, y[:, column] == 0], ["present", "absent"], ""),
+        )
+        hits = (answers[:, column] >= manifest.thresholds[column]) == y[:, column]
+    found = {name: hits[lab == name] for name in names if name in lab}
+    weakest = min(found, key=lambda name: found[name].mean())
+    return f"{weakest}: {found[weakest].sum()} of {len(found[weakest])} found"

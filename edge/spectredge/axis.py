@@ -48,7 +48,7 @@ def alignment(
         if np.all(np.abs(source - target) <= slack):
             return Alignment(lambda values: values)
         if np.all(np.abs(source[::-1] - target) <= slack):
-            return Alignment(lambda values: values[..., ::-1], f"flipped the axis from {have} to {need}")
+            return Alignment(lambda values: values[..., ::-1], f"flipped the axis, which ran from {have}")
 
     order = np.argsort(source, kind="stable")
     rising = source[order]

@@ -29,7 +29,7 @@ def contents(path: Path) -> dict[str, Any]:
 
 def _model(model: Model) -> dict[str, Any]:
     manifest = asdict(model.manifest)
-    del manifest["self_test"]
+    del manifest["self_test"], manifest["fingerprints"]
     return {"kind": "model", "id": model.id, **manifest}
 
 

@@ -1,6 +1,7 @@
 """What a model file says about itself, as JSON in the ONNX metadata."""
 
 import base64
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
@@ -13,6 +14,11 @@ FORMAT_VERSION = 1
 METADATA_KEY = "spectredge"
 
 Task = Literal["quantities", "classes", "elements"]
+
+
+def fingerprint(spectrum: Array) -> str:
+    """Eight characters by which a calibration spectrum is known again."""
+    return base64.b64encode(hashlib.sha256(spectrum.astype("<f4").tobytes()).digest()[:6]).decode()
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,7 @@ class Manifest:
     tracking: bool = False
     parent: str | None = None
     libraries: dict[str, str] = field(default_factory=dict)
+    fingerprints: str = ""
     self_test: SelfTest | None = None
 
     @property

@@ -19,6 +19,9 @@ def replacing(path: str | Path) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         temporary.replace(path)
+    except OSError as error:
+        error.filename = error.filename or (error.errno and str(path))  # a full disk names no file
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -9,7 +9,15 @@ from sklearn.base import is_classifier
 from spectredge.arrays import Array
 from spectredge.errors import InputError
 from spectredge.manifest import Task
-from spectredge_export.folds import gather, labelled, make_folds, predict_left_out, sample_numbers
+from spectredge_export.folds import (
+    FOLDS,
+    count_samples,
+    gather,
+    labelled,
+    make_folds,
+    predict_left_out,
+    sample_numbers,
+)
 from spectredge_export.reference import is_torch_module, stages
 
 FEWEST_SAMPLES = 10
@@ -32,12 +40,12 @@ def as_float32(spectra: Any, ids: list[str] | None = None) -> Array:
     return values.astype(float)
 
 
-def require_samples(samples: Array, what: str = "the calibration") -> None:
-    count = len(np.unique(samples))
+def require_samples(samples: Array, y: Array | None, what: str = "the calibration") -> None:
+    count = count_samples(samples, y)
     if count < FEWEST_SAMPLES:
         raise InputError(
-            f"too few samples: {what} has {count} (replicates and duplicates count once), "
-            f"and at least {FEWEST_SAMPLES} are needed to estimate its error"
+            f"too few samples: {what} has {count} (replicates and duplicates count once), and at least "
+            f"{FEWEST_SAMPLES}, in at least {FOLDS} groups, are needed to estimate its error"
         )
 
 
@@ -61,8 +69,8 @@ class Evidence:
         task, classes = _task(stages(chain)[-1], y)
         if y is None:
             return cls(task, classes, spectra, samples, None, None)
-        require_samples(samples)
-        y = np.asarray(y, dtype=None if task == "classes" else float)
+        y = np.asarray(y) if task == "classes" else _numbers(y)
+        require_samples(samples, y)
         if out_of_fold is None:
             out_of_fold = _cross_validate(chain, spectra, y.ravel() if task == "classes" else y, samples)
         y = y.astype(str).ravel() if task == "classes" else y.reshape(len(y), -1)
@@ -75,6 +83,20 @@ class Evidence:
             return None
         errors: Array = self.out_of_fold - self.y
         return errors
+
+    def require_fit(self, predicted: Array) -> None:
+        """Refuse a chain whose `predicted` is far worse than its refitted copies, which set the intervals."""
+        if self.y is None or self.out_of_fold is None:
+            return
+        truth = self.y[:, None] == self.classes if self.task == "classes" else self.y
+        own, refitted = (np.sqrt(np.mean((p - truth) ** 2, axis=0)) for p in (predicted, self.out_of_fold))
+        slack = 1e-4 * np.std(truth, axis=0) if self.task == "quantities" else 0.1
+        if np.any(worse := own > 2 * refitted + slack):
+            raise InputError(
+                f"the chain does not predict this y: its error is {own[worse][0]:.3g}, and that of a copy "
+                f"fitted to y is {refitted[worse][0]:.3g}. Was it fitted to other columns, a transformed y "
+                "or preprocessed spectra? Put each step in the chain, with TransformedTargetRegressor for y"
+            )
 
     def figures(self, targets: list[str], thresholds: list[float]) -> dict[str, Any]:
         """The cross-validated figures of each target."""
@@ -96,6 +118,13 @@ class Evidence:
         }
 
 
+def _numbers(y: Any) -> Array:
+    try:
+        return np.asarray(y, dtype=float)
+    except ValueError as error:
+        raise InputError(f"the chain predicts quantities, so y must hold numbers: {error}") from error
+
+
 def _task(model: Any, y: Any) -> tuple[Task, list[str]]:
     if is_torch_module(model) or not is_classifier(model):
         return "quantities", []
@@ -112,5 +141,13 @@ def _cross_validate(chain: Any, spectra: Array, y: Array, samples: Array) -> Arr
                 f"{type(stage).__name__} cannot be refitted to cross-validate it; give spectra and y that it "
                 "was not trained on, with its predictions for them as out_of_fold"
             )
+    if not labelled(y).all():
+        raise InputError(f"y has no value in row {np.argwhere(~labelled(y))[0, 0]}; leave such spectra out")
     folds = make_folds(samples, y)
-    return gather(folds, [predict_left_out(chain, spectra, y, samples, fold) for fold in folds])
+    try:
+        return gather(folds, [predict_left_out(chain, spectra, y, samples, fold) for fold in folds])
+    except (ValueError, IndexError) as error:
+        raise InputError(
+            f"a copy of the chain cannot be fitted to part of the spectra ({error}); give its left-out "
+            "predictions as out_of_fold"
+        ) from error

@@ -11,17 +11,18 @@ from sklearn.exceptions import NotFittedError
 from spectredge.arrays import Array
 from spectredge.digest import seal
 from spectredge.errors import InputError
-from spectredge.manifest import METADATA_KEY, Manifest
+from spectredge.manifest import METADATA_KEY, Manifest, fingerprint
 from spectredge.model import Model
 from spectredge.saving import check_output, replacing
 from spectredge.session import runtime
+from spectredge.spectra import Spectra, find_heading
 from spectredge_export.blueprint import Blueprint
+from spectredge_export.checks.clipping import plateau_limit
+from spectredge_export.checks.guard import outlier_scores
 from spectredge_export.checks.intervals import Intervals
-from spectredge_export.checks.outliers import OutlierModel
-from spectredge_export.checks.status import plateau_limit
 from spectredge_export.compiler.lower import lower
 from spectredge_export.compiler.tensor import Tensor
-from spectredge_export.evidence import Evidence, as_float32, require_samples
+from spectredge_export.evidence import Evidence, as_float32
 from spectredge_export.parity import prove, tolerance
 from spectredge_export.reference import reference_output, stages
 
@@ -52,7 +53,7 @@ def export(
     """Write a fitted chain as one ONNX file, and return it loaded.
 
     chain: a scikit-learn estimator or pipeline, a torch module, or a list of such stages.
-    spectra: [spectra, channels], the calibration set. It sets the limits and proves the file.
+    spectra: the calibration set, as `Spectra` or [spectra, channels]. It sets the limits and proves the file.
     y: its lab values or labels. They give the intervals, through cross-validation of a copy of the chain.
     groups: equal for replicates of one sample, which then share a fold.
     axis: the channels' positions. Without it only a spectrum's length is checked.
@@ -64,25 +65,23 @@ def export(
     The rest describe the model; see `Manifest`.
     """
     check_output(path)
+    if isinstance(spectra, Spectra):
+        axis, axis_unit = spectra.axis if axis is None else axis, axis_unit or spectra.unit
+        counts, spectra = counts or spectra.counts, spectra.values
     spectra = as_float32(spectra)
     expected = _expected(chain, spectra)
     x = Tensor.input(spectra.shape[1])
     value = lower(chain, x)
     evidence = Evidence.collect(chain, spectra, y, groups, out_of_fold)
+    if evidence.y is not None and evidence.task != "classes" and evidence.y.shape[1] != value.width:
+        raise InputError(f"the chain gives {value.width} outputs, but y has {evidence.y.shape[1]} columns")
+    if out_of_fold is None:
+        evidence.require_fit(expected)
     names = target_names(targets, y, 1 if evidence.task == "classes" else value.width)
     if evidence.task == "elements" and thresholds is None:
         thresholds = [0.5] * len(names)
 
-    scores, expected_scores = [], None
-    if guard is not False:
-        require_samples(evidence.samples)
-        seen = spectra if guard is True else reference_output(guard, spectra)
-        outliers = OutlierModel.fit(seen, evidence.samples)
-        scores, expected_scores = (
-            outliers.lower(x if guard is True else lower(guard, x)),
-            outliers.scores(seen),
-        )
-
+    scores, expected_scores = ([], None) if guard is False else outlier_scores(guard, x, evidence, names)
     errors, is_quantities = evidence.errors, evidence.task == "quantities"
     if track and errors is None:
         raise InputError("tracking needs a model of quantities with lab values, whose error sets the filter")
@@ -108,7 +107,7 @@ def export(
         counts=counts,
         parts=list(parts),
         targets=names,
-        units=dict(units or {}),
+        units=target_units(units, names),
         classes=evidence.classes,
         thresholds=[float(threshold) for threshold in (() if thresholds is None else thresholds)],
         recipe=recipe or ",".join(type(stage).__name__ for stage in stages(chain)),
@@ -125,6 +124,7 @@ def export(
         parent=parent,
         libraries={name: version(name) for name in ("spectredge", "numpy", "scikit-learn", "onnx")}
         | {"onnxruntime": runtime().__version__},
+        fingerprints="".join(sorted(set(map(fingerprint, spectra)))),
         self_test=proof.self_test,
     )
     proof.model.metadata_props.add(key=METADATA_KEY, value=manifest.to_json())
@@ -138,6 +138,8 @@ def export(
 def _expected(chain: Any, spectra: Array) -> Array:
     try:
         return reference_output(chain, spectra)
+    except InputError:
+        raise
     except NotFittedError as error:
         raise InputError(f"fit the chain before exporting it: {error}") from error
     except ValueError as error:
@@ -155,12 +157,23 @@ def target_names(targets: Sequence[str] | None, y: Any, count: int) -> list[str]
         raise InputError(
             f"the chain predicts {count} targets, so it needs as many different names; got {names}"
         )
+    columns = list(map(str, getattr(y, "columns", names)))
+    if columns != names and set(columns) == set(names):
+        raise InputError(f"targets are {names}, but the columns of y are in the order {columns}")
     derived = {f"{name}_{suffix}" for name in names for suffix in ("low", "high", "tracked", "probability")}
     if taken := (_RESULT_KEYS | derived) & set(names):
         raise InputError(
             f"a target cannot be called {min(taken)!r}, as results use that name; rename the column"
         )
     return names
+
+
+def target_units(units: Mapping[str, str] | None, names: list[str]) -> dict[str, str]:
+    """Under the targets' own spelling."""
+    for name in units or {}:
+        if find_heading(name, names) is None:
+            raise InputError(f"there is a unit for {name!r}, but the targets are: {', '.join(names)}")
+    return {find_heading(name, names) or name: unit for name, unit in (units or {}).items()}
 
 
 def _checked_axis(axis: Any, channels: int, parts: Sequence[str]) -> list[float] | None:

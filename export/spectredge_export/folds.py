@@ -1,5 +1,6 @@
 """Cross-validation in which replicates and duplicates share a fold."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,25 +19,39 @@ Fold = tuple[Array, Array]  # the rows to fit, and the rows left out
 
 def sample_numbers(spectra: Array, groups: Any = None) -> Array:
     """A number for each spectrum, equal for those of one group and for exact duplicates."""
-    first: dict[Any, int] = {}
-    rows = np.arange(len(spectra))
-    twins = np.array(
-        [first.setdefault(hash(spectrum.tobytes()), row) for row, spectrum in enumerate(spectra)]
-    )
-    partners = rows
-    if groups is not None:
-        first = {}
-        named = [
-            (row,) if group in ("", None) else group for row, group in enumerate(np.asarray(groups).tolist())
-        ]
-        partners = np.array([first.setdefault(group, row) for row, group in enumerate(named)])
+    twins = _first_rows([hash(spectrum.tobytes()) for spectrum in spectra])
+    return twins if groups is None else linked(twins, np.asarray(groups).tolist())
+
+
+def linked(samples: Array, names: Sequence[Hashable]) -> Array:
+    """`samples`, with those joined that share a name. An empty name joins nothing."""
+    twins = _first_rows(samples.tolist())
+    partners = _first_rows([(row,) if name in ("", None) else name for row, name in enumerate(names)])
     if np.array_equal(partners[twins], partners):
         return partners
+    rows = np.arange(len(samples))
     links = sparse.csr_matrix(
         (np.ones(2 * len(rows)), (np.r_[rows, rows], np.r_[twins, partners])), (len(rows),) * 2
     )
     numbers: Array = connected_components(links, directed=False)[1]
     return numbers
+
+
+def _first_rows(keys: Sequence[Hashable]) -> Array:
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+
+
+def count_samples(samples: Array, y: Array | None) -> int:
+    """Replicates count once. Given a group for each fold, lab values tell the samples of a batch apart."""
+    groups = len(np.unique(samples))
+    return groups if y is None or groups < FOLDS else len(first_of_each_sample(samples, y))
+
+
+def first_of_each_sample(samples: Array, y: Array) -> Array:
+    """The first row of each group and lab value."""
+    keys = list(zip(samples.tolist(), map(str, np.reshape(y, (len(y), -1)).tolist()), strict=True))
+    return np.unique(_first_rows(keys))
 
 
 def make_folds(samples: Array, y: Array, seed: int | None = 0, count: int = FOLDS) -> list[Fold]:

@@ -51,10 +51,10 @@ def through_skl2onnx(stage: Any, x: Tensor) -> Tensor:
     options = {id(stage): {"zipmap": False}} if is_classifier(stage) else None
     try:
         model = to_onnx(stage, example, options=options, target_opset={"": OPSET, "ai.onnx.ml": _ML_OPSET})
-    except (RuntimeError, NotImplementedError, TypeError, NameError) as error:
+        given = open_session(model.SerializeToString()).run(None, {model.graph.input[0].name: example})[-1]
+    except Exception as error:  # a converter may fail in any way
         raise _refusal(stage, "skl2onnx", error) from error
     width = reference_output(stage, example).shape[1]
-    given = open_session(model.SerializeToString()).run(None, {model.graph.input[0].name: example})[-1]
     if np.size(given) != width:
         raise _refusal(
             stage, "skl2onnx", ValueError(f"it gives {np.size(given)} numbers in place of {width}")

@@ -43,8 +43,12 @@ def _answer(stage: Any, values: Array) -> Any:
     if not is_classifier(stage):
         return stage.predict(values) if hasattr(stage, "predict") else stage.transform(values)
     if not hasattr(stage, "predict_proba"):
-        raise InputError(f"{type(stage).__name__} gives no probabilities; wrap it in CalibratedClassifierCV")
-    return stage.predict_proba(values)
+        raise InputError(
+            f"{type(stage).__name__} gives no probabilities; wrap that step in CalibratedClassifierCV"
+        )
+    if isinstance(probabilities := stage.predict_proba(values), list):
+        raise InputError(f"{type(stage).__name__} has several sets of classes; export a model for each")
+    return probabilities
 
 
 def _through_module(module: Any, values: Array) -> Any:

@@ -154,9 +154,59 @@ def test_tracking_is_a_kalman_filter_that_skips_faults_and_restarts_on_a_step(tm
         ({"spectra": SPECTRA[:, :50]}, "50"),
         ({"track": True}, "lab values"),
         ({"targets": ["status"]}, "cannot be called"),
+        ({"y": np.exp(FAT / 10)}, "does not predict this y"),
+        ({"y": AMOUNTS[:, 1]}, "does not predict this y"),
+        ({"y": np.where(FAT > 20, np.nan, FAT)}, "no value in row"),
+        ({"y": np.where(FAT > 20, "fat", "lean")}, "must hold numbers"),
+        ({"units": {"water": "%"}}, "unit for 'water'"),
     ],
 )
 def test_wrong_arguments_are_named(tmp_path, settings, cause):
     with pytest.raises(InputError, match=cause):
         export(Ridge().fit(SPECTRA, FAT), tmp_path / "model.onnx", **{"spectra": SPECTRA} | settings)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("count", [15, 45])
+@pytest.mark.parametrize("spoil", [lambda X: 2.303 * X, lambda X: X + 0.3 * np.eye(128)[90]])
+def test_one_bad_calibration_spectrum_does_not_loosen_the_limits(tmp_path, count, spoil):
+    spectra = np.vstack([spoil(SPECTRA[:1]), SPECTRA[1:count]])
+    model = exported(tmp_path, Ridge(), spectra=spectra, y=FAT[:count])
+    for faulty in (spectra[:1], spoil(UNSEEN), UNSEEN + 0.05 * np.eye(128)[40]):
+        assert (model.predict(faulty).codes == Status.OUTLIER).all()
+
+
+def test_a_small_class_of_its_own_kind_is_no_outlier(tmp_path):
+    band = np.exp(-(((np.arange(128) - 110) / 4) ** 2))
+    spectra = SPECTRA + 3 * band * (np.arange(200) < 10)[:, None]
+    model = exported(tmp_path, Ridge(), spectra=spectra)
+    assert np.mean(model.predict(UNSEEN + 3 * band).codes == Status.OK) > 0.9
+
+
+def test_clipped_calibration_spectra_do_not_hide_clipping(tmp_path):
+    level = np.quantile(SPECTRA.max(axis=1), 0.7)
+    model = exported(tmp_path, Ridge(), spectra=np.minimum(SPECTRA, level))
+    clipped = np.sum(level <= UNSEEN, axis=1) >= 4
+    assert set(model.predict(np.minimum(UNSEEN, level)[clipped]).status) == {"saturated"}
+
+
+def test_two_clipped_channels_of_six_are_seen(tmp_path):
+    rising = np.arange(6)
+    model = exported(tmp_path, Ridge(), spectra=SPECTRA[:, 20:110:15] + rising)
+    unseen = UNSEEN[:, 20:110:15] + rising
+    assert "saturated" not in model.predict(unseen).status
+    assert set(model.predict(np.minimum(unseen, unseen[:, 4:5])).status) == {"saturated"}
+
+
+def test_a_target_known_for_one_kind_of_spectra_is_not_trusted_for_the_other(tmp_path):
+    tilt = 0.5 * np.linspace(-1, 1, 128) ** 3
+    spectra, y = SPECTRA + tilt * (np.arange(200) >= 100)[:, None], AMOUNTS[:, :2].copy()
+    chain = Ridge(1e-3).fit(spectra, y)
+    for missing, status in ((np.s_[::2], "ok"), (np.s_[100:], "outlier")):
+        partial = y.copy()
+        partial[missing, 1] = np.nan
+        model = export(
+            chain, tmp_path / "m.onnx", spectra=spectra, y=partial, out_of_fold=chain.predict(spectra)
+        )
+        assert np.mean(model.predict(UNSEEN + tilt).status == status) > 0.95
+        assert np.mean(model.predict(UNSEEN).status == "ok") > 0.95

@@ -3,13 +3,16 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from skl2onnx import to_onnx
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -188,6 +191,29 @@ def test_skl2onnx_converts_our_stages(opset):
     np.testing.assert_allclose(answers(regressor)[0].ravel(), regressor.predict(unseen), atol=1e-3)
     classifier = make_pipeline(*front, spectredge_trainer.PLSClassifier()).fit(known, GRADES)
     assert list(answers(classifier)[0]) == list(classifier.predict(unseen))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KernelRidge(1e-6, kernel="rbf", gamma=0.01),
+        TransformedTargetRegressor(Ridge(1e-3), func=np.log, inverse_func=np.exp),
+        TransformedTargetRegressor(Ridge(1e-3), transformer=StandardScaler()),
+    ],
+    ids=repr,
+)
+def test_models_that_skl2onnx_lacks(tmp_path, model):
+    known, _ = spectra_on(0)
+    check(make_pipeline(spectredge_trainer.SNV(), model).fit(known, FAT), tmp_path / "model.onnx")
+
+
+def test_names_in_another_order_than_the_columns_are_refused(tmp_path):
+    known, _ = spectra_on(0)
+    y = pd.DataFrame({"fat": FAT, "lean": 100 - FAT})
+    chain = make_pipeline(spectredge_trainer.SNV(), Ridge()).set_output(transform="pandas").fit(known, y)
+    assert export(chain, tmp_path / "model.onnx", spectra=known, y=y).manifest.targets == ["fat", "lean"]
+    with pytest.raises(InputError, match="in the order"):
+        export(chain, tmp_path / "model.onnx", spectra=known, y=y, targets=["lean", "fat"])
 
 
 def test_a_stage_that_cannot_be_exported_is_named(tmp_path):

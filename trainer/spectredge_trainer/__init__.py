@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from spectredge_trainer.catalogue import MODULES
 
-_OURS = {name: module for name, module in MODULES.items() if module.startswith(__name__)}
+_OURS = {
+    name: module
+    for name, module in MODULES.items()
+    if module.startswith((f"{__name__}.stages", f"{__name__}.models"))
+}
 _OTHERS = {"Calibration": "calibration", "load": "fitfile", "publish": "publishing", "train": "training"}
 
 __all__ = [*_OURS, *_OTHERS]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spectredge_export.checks.clipping import plateau_limit, top_channels
 from spectredge_export.checks.outliers import OutlierModel
 from spectredge_export.folds import sample_numbers
 from spectredge_trainer.calibration import Calibration, Suspect
@@ -23,7 +24,11 @@ def _odd(calibration: Calibration) -> Iterator[tuple[int, str]]:
     spectra = calibration.spectra.astype(float)
     seen = spectra if calibration.guard is True else calibration.guard.transform(spectra)
     scores = OutlierModel.fit(seen, sample_numbers(spectra, calibration.groups)).scores(seen).max(axis=1)
-    for row in np.flatnonzero(scores > 1):
+    ties = top_channels(spectra)
+    clipped = ties >= plateau_limit(spectra)
+    for row in np.flatnonzero(clipped):
+        yield int(row), f"its spectrum is clipped: {ties[row]} channels are at {spectra[row].max():g}"
+    for row in np.flatnonzero((scores > 1) & ~clipped):
         yield int(row), f"its spectrum is unlike the others, at {scores[row]:.1f} times the outlier limit"
 
 
@@ -35,10 +40,9 @@ def _misfitting(calibration: Calibration) -> Iterator[tuple[int, str]]:
         # The deviation of a normal distribution, from a quantile that a few gross errors do not move.
         deviation = np.nanquantile(sizes, 0.8) / 1.2816
         for row in np.flatnonzero(sizes > _DEVIATIONS * deviation):
-            yield (
-                int(row),
-                f"its {target} is {lab[row]:.4g}, but the other samples predict {predicted[row]:.4g}",
-            )
+            digits = max(4, 2 + int(np.log10(abs(lab[row]) / sizes[row] + 1)))  # enough to tell them apart
+            given, found = (f"{value:.{digits}g}" for value in (lab[row], predicted[row]))
+            yield int(row), f"its {target} is {given}, but the other samples predict {found}"
 
 
 def _mislabelled(calibration: Calibration) -> Iterator[tuple[int, str]]:
@@ -51,5 +55,7 @@ def _mislabelled(calibration: Calibration) -> Iterator[tuple[int, str]]:
             )
         return
     likeliest = calibration.estimator.classes_[probabilities.argmax(axis=1)]
-    for row in np.flatnonzero((likeliest != y) & (probabilities.max(axis=1) > _SURE)):
+    # Where most of a class is missed, the fault is the model's and not the labels'.
+    learnt = np.isin(y, [label for label in set(y) if np.mean(likeliest[y == label] == label) >= 0.5])
+    for row in np.flatnonzero((likeliest != y) & (probabilities.max(axis=1) > _SURE) & learnt):
         yield int(row), f"it is labelled {y[row]}, but the other samples say {likeliest[row]}"

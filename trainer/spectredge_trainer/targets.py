@@ -37,7 +37,10 @@ class Targets:
             return cls("classes", names, _labels(spectra, names[0])[:, None])
         if texts:
             raise InputError(f"{texts[0]!r} holds classes, which need a model of their own; train it alone")
-        values = np.column_stack([spectra.numbers(name) for name in names])
+        try:
+            values = np.column_stack([spectra.numbers(name) for name in names])
+        except InputError as error:
+            raise InputError(f"{error}. If these are names of classes, add --classify") from None
         binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
         if classify and not binary:
             raise InputError(
@@ -53,7 +56,7 @@ class Targets:
         """Refuse a target that cannot be learnt or cannot be cross-validated."""
         for name, column in zip(self.names, self.values.T, strict=True):
             rows = labelled(column)
-            require_samples(samples[rows], f"the target {name!r}")
+            require_samples(samples[rows], column[rows], f"the target {name!r}")
             distinct = np.unique(column[rows])
             if len(distinct) == 1:
                 raise InputError(f"every sample has the same {name}, {distinct[0]}: nothing to learn")
@@ -63,6 +66,13 @@ class Targets:
                         f"too few samples: only one has the {name} {str(label)!r} (replicates count "
                         "once), and each class needs two; measure more, correct the label or empty its cell"
                     )
+
+    def has_enough(self, samples: Array) -> bool:
+        try:
+            self.check(samples)
+        except InputError:
+            return False
+        return True
 
     def describe(self) -> str:
         names = ", ".join(self.names)

@@ -9,14 +9,15 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from spectredge.arrays import Array
-from spectredge.errors import InputError
-from spectredge.spectra import Spectra, count_spectra, find_heading
+from spectredge.spectra import Spectra, count_spectra
+from spectredge_export.checks.clipping import at_full_scale
 from spectredge_export.evidence import as_float32
-from spectredge_export.exporter import target_names
-from spectredge_export.folds import labelled, make_folds, sample_numbers
+from spectredge_export.exporter import target_names, target_units
+from spectredge_export.folds import count_samples, labelled, make_folds
 from spectredge_trainer.calibration import Calibration
 from spectredge_trainer.models.committee import CommitteeClassifier, CommitteeRegressor
 from spectredge_trainer.recipes import Builder, Recipe, parse, text
+from spectredge_trainer.replicates import find_samples
 from spectredge_trainer.search.choice import Choice, choose_committee, choose_numbers
 from spectredge_trainer.search.trials import Problem
 from spectredge_trainer.stages import Anscombe
@@ -50,11 +51,17 @@ def train(
     if known.any() and not known.all():
         log.info("leaving out %s with no lab value", count_spectra(int(np.sum(~known))))
         spectra, lab = spectra.take(known), replace(lab, values=lab.values[known])
-    units = {_target(name, lab): unit for name, unit in (units or {}).items()}
+    units = target_units(units, lab.names)
     X = as_float32(spectra.values, spectra.ids)
-    samples = _samples(spectra, X, group)
+    samples = find_samples(spectra, X, lab, group)
     lab.check(samples)
-    log.info("%s, from %d samples", lab.describe(), len(np.unique(samples)))
+    log.info("%s, from %d samples", lab.describe(), count_samples(samples, lab.values))
+    if (share := at_full_scale(X).mean()) > 0.5:
+        log.warning(
+            "%.0f%% of the spectra are clipped at %g; shorten the exposure, or crop that range",
+            100 * share,
+            X.max(),
+        )
 
     axis = np.arange(X.shape[1], dtype=float) if spectra.axis is None else spectra.axis
     # A committee is an average already, so each of its ELMs has one member.
@@ -96,22 +103,6 @@ def train(
         baseline={name: choice.baseline for name, choice in by_target.items() if choice.baseline is not None},
     )
     return replace(calibration, suspects=find_suspects(calibration))
-
-
-def _target(name: str, lab: Targets) -> str:
-    target = find_heading(name, lab.names)
-    if target is None:
-        raise InputError(f"there is a unit for {name!r}, but the targets are: {', '.join(lab.names)}")
-    return target
-
-
-def _samples(spectra: Spectra, X: Array, group: str | None) -> Array:
-    column = group or spectra.find("group")
-    samples = sample_numbers(X, spectra.text(column) if column else spectra.ids)
-    if repeats := len(samples) - len(np.unique(samples)):
-        key = f"the same {column or 'id'}, or the same numbers"
-        log.info("%s repeat a sample (%s), and will share its fold", count_spectra(repeats), key)
-    return samples
 
 
 def _guard(builder: Builder, steps: Recipe | None, counts: bool, X: Array) -> Any:

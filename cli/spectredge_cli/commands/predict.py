@@ -1,15 +1,13 @@
 """`spectredge predict`."""
 
-import logging
 import sys
 from pathlib import Path
 
 import click
 
+from spectredge_cli.notes import limit_notes
 from spectredge_cli.provider import provider_option
 from spectredge_cli.tables import output_option, table_output
-
-_MOST_NOTES = 3
 
 
 @click.command()
@@ -30,7 +28,7 @@ def command(model_path: Path, paths: tuple[Path, ...], output: Path | None, prov
     model = Model.load(model_path, provider)
     earlier_results = [output] if output and output not in paths and _holds_results(output) else []
     files = list_files(paths, without=earlier_results)
-    _limit_notes()
+    limit_notes()
     with table_output(output, [model_path, *paths, *files]) as stream:
         problems = predict_files(model, files, stream, in_given_order=not any(map(Path.is_dir, paths)))
     sys.exit(1 if problems else 0)
@@ -43,17 +41,3 @@ def _holds_results(path: Path) -> bool:
     with path.open("rb") as stream:
         header = stream.readline(1 << 16).rstrip()
     return header.startswith(b"id,") and header.endswith((b"_high,status", b"_probability,status"))
-
-
-def _limit_notes() -> None:
-    """Each block and file is resampled by itself, but the user is told once, for the first few axes."""
-    told: set[str] = set()
-
-    def is_news(record: logging.LogRecord) -> bool:
-        count = len(told)
-        if count < _MOST_NOTES:
-            told.add(record.getMessage())
-        return len(told) > count
-
-    for name in ("spectredge.model", "spectredge.parts"):
-        logging.getLogger(name).addFilter(is_news)

@@ -11,6 +11,7 @@ from spectredge import InputError, Spectra
 from spectredge.accuracy import require_lab_values
 from spectredge.axis import alignment
 from spectredge.formats.collection import read_all
+from spectredge_cli.notes import limit_notes
 from spectredge_cli.training import print_outcome
 from spectredge_cli.workers import worker_options
 
@@ -73,10 +74,16 @@ def command(
         _check(spectra, targets, tested)
         if track and (classify or not all(map(spectra.is_numeric, targets))):
             raise InputError("--track filters quantities over time, and the target holds classes")
+        from spectredge_trainer.replicates import shared_samples
         from spectredge_trainer.training import train
 
         settings: dict[str, Any] = {"group": group, "classify": classify, "units": _units(units, targets)}
         calibration = train(spectra, targets, recipe=recipe or "auto", seed=seed, **settings)
+        if tested and (shared := shared_samples(spectra, tested, targets)):
+            caveat = f"{shared} of its spectra seem to be of calibration samples, so its figures flatter"
+            click.echo(f"test set: {caveat}", err=True)
+            calibration.details["Test set"] = caveat
+    limit_notes()
     print_outcome(calibration, publish(calibration, output, tested, track), tested, paths, as_json)
     sys.exit(1 if problems or unread else 0)
 

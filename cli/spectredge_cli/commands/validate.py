@@ -74,7 +74,7 @@ def command(
             require_lab_values(spectra, [target])
         if not reference:
             require_lab_values(spectra, model.manifest.targets)
-        assessment = assess(model, spectra, calibration.spectra if calibration else None)
+        assessment = assess(model, spectra)
         checks += accuracy_checks(assessment, limits)
         if problems:
             checks.append(

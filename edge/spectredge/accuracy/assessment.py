@@ -1,5 +1,6 @@
 """A model's answers for a set of spectra, held against the lab's."""
 
+import re
 from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from spectredge.accuracy.figures import Figures, class_figures, element_figures, quantity_figures
 from spectredge.accuracy.lab import lab_values
 from spectredge.arrays import Array
-from spectredge.manifest import Manifest
+from spectredge.manifest import Manifest, fingerprint
 from spectredge.model import Model
 from spectredge.result import Result, Status
 from spectredge.spectra import Spectra
@@ -19,7 +20,7 @@ from spectredge.spectra import Spectra
 class Assessment:
     """`values` are the spectra as the model saw them; `lab` is as `lab_values` gives it.
 
-    `repeats` counts the spectra that are known to be calibration spectra.
+    `repeats` counts the spectra that are calibration spectra.
     """
 
     ids: list[str]
@@ -56,19 +57,15 @@ class Assessment:
         }
 
 
-def assess(model: Model, spectra: Spectra, calibration_spectra: Array | None = None) -> Assessment:
-    """Predict `spectra` and compare with their lab values. Flagged values count like any others.
-
-    Repeats are looked for among `calibration_spectra`, or else among the few that the model file holds.
-    """
+def assess(model: Model, spectra: Spectra) -> Assessment:
+    """Predict `spectra` and compare with their lab values. Flagged values count like any others."""
     manifest = model.manifest
     lab = lab_values(spectra, manifest)
     with np.errstate(over="ignore"):
         values = np.ascontiguousarray(model.aligned(spectra), np.float32)
     result = model.predict(values)
-    if calibration_spectra is None and (test := manifest.self_test):
-        calibration_spectra = test.decoded_spectra()[np.equal(test.status, Status.OK)]
-    repeats = 0 if calibration_spectra is None else _count_repeats(values, calibration_spectra)
+    known = set(re.findall(".{8}", manifest.fingerprints))
+    repeats = sum(fingerprint(spectrum) in known for spectrum in values)
     return Assessment(
         spectra.ids, values, lab, result, compare(manifest, lab, result.values, result), repeats
     )
@@ -95,13 +92,3 @@ def compare(
             expected = manifest.validation.get("cross_validation", {}).get(target)
             figures[target] = quantity_figures(*pair, (result.low[:, index], result.high[:, index]), expected)
     return figures
-
-
-def _count_repeats(values: Array, known: Array) -> int:
-    if values.shape[1] != known.shape[1]:
-        return 0
-    # One channel rules out most rows, so that a large calibration set is seldom gone through.
-    middle = known.shape[1] // 2
-    likely = np.flatnonzero(np.isin(known[:, middle].astype(np.float32), values[:, middle]))
-    seen = {hash(known[row].astype(np.float32).tobytes()) for row in likely}
-    return sum(hash(row.tobytes()) in seen for row in values) if seen else 0

@@ -97,7 +97,7 @@ def caveats(assessment: Assessment) -> list[str]:
     notes = []
     if assessment.repeats:
         notes.append(
-            f"The calibration set holds at least {assessment.repeats:,} of these spectra. "
+            f"The calibration set holds {assessment.repeats:,} of these spectra. "
             "For those, the figures show the fit and are no validation."
         )
     if not_ok := assessment.not_ok():

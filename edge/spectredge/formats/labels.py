@@ -3,30 +3,23 @@
 import logging
 import math
 import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spectredge.formats.detect import is_workbook
 from spectredge.formats.folders import some
-from spectredge.formats.source import Source, unpacked_name
+from spectredge.formats.names import match_rows, plain
+from spectredge.formats.source import Source
 from spectredge.formats.tables import cells
 from spectredge.formats.tables.headings import id_rank
 from spectredge.formats.tables.records import Records
 from spectredge.formats.tables.rows import lab_column, unique_headings
-from spectredge.spectra import Spectra, find_heading
+from spectredge.spectra import NUMBER, Spectra, find_heading
 
 log = logging.getLogger(__name__)
 
-_EXTENSION = re.compile(
-    r"\.(?:csv|tsv|txt|dat|dpt|asc|prn|jdx|dx|jcm|spc|mca|spe|e?msa|t[tra]t|npz|xlsx)(?:\.gz)?$"
-)
-# What marks one of several scans of a sample: S1_2, S1-b, S1a, S1 (2), S1_rep2, S1#2.
-_REPLICATE = re.compile(
-    r"(?:[ _#-]+(?:(?:rep|replicate|scan|run|r|s|m)[ _-]?)?\d+|[ _-]+[a-z]|(?<=\d)[a-z]| ?\(\d+\))$"
-)
 _MOST_LISTED = 100
 _LONGEST_PREAMBLE = 30
 
@@ -59,9 +52,8 @@ def read_sheets(path: str | Path) -> list[Sheet]:
 
 def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Sheet]) -> Spectra:
     """Add the columns of the sheet that names the most spectra. `origins` holds each spectrum's file."""
-    candidates = [list(_spellings(sample, file)) for sample, file in zip(spectra.ids, origins, strict=True)]
     attempts = [
-        (sheet, heading, _match(candidates, sheet.names[heading]))
+        (sheet, heading, match_rows(spectra.ids, origins, sheet.names[heading]))
         for sheet in sheets
         for heading in _name_columns(sheet)
     ]
@@ -87,15 +79,29 @@ def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Shee
     columns = dict(spectra.columns)
     for heading, column in sheet.values.items():
         if id_rank(heading) > 0:
+            listed_values = ["" if row is None else column[row] for row in rows]
             if own := find_heading(heading, columns):
-                log.warning(
-                    "column %r comes from %s, not from the spectra's files", heading, sheet.source.label
-                )
-                del columns[own]
-            columns[heading] = ["" if row is None else column[row] for row in rows]
+                listed_values = _completed(columns.pop(own), listed_values, heading, spectra.ids, sheet)
+            columns[heading] = listed_values
     _add_groups(columns, spectra.ids, rows, sheet.names[_sample_column(sheet, key)])
     _report(spectra.ids, rows, names, sheet.source.label)
     return replace(spectra, columns=columns)
+
+
+def _completed(own: list[str], listed: list[str], heading: str, ids: list[str], sheet: Sheet) -> list[str]:
+    """A column that the spectra have already, with its gaps filled from the sheet."""
+    for sample, old, new in zip(ids, own, listed, strict=True):
+        both_numbers = NUMBER.fullmatch(old) and NUMBER.fullmatch(new)
+        if (
+            old
+            and new
+            and not (math.isclose(float(old), float(new), rel_tol=1e-6) if both_numbers else old == new)
+        ):
+            raise sheet.source.error(
+                f"it gives {sample!r} the {heading} {new}, but the spectrum's own file gives {old}; "
+                "correct one of them, or rename the samples if they are two"
+            )
+    return [old or new for old, new in zip(own, listed, strict=True)]
 
 
 def _sheet(records: Records) -> Sheet | None:
@@ -154,61 +160,10 @@ def _sample_column(sheet: Sheet, key: str) -> str:
     return next(samples, key)
 
 
-def _plain(name: str) -> str:
-    return _EXTENSION.sub("", unicodedata.normalize("NFC", name).casefold().replace("\\", "/"))
-
-
-def _loose(name: str) -> str:
-    """Without what a spreadsheet or a typist changes: leading zeros, and the kind of separator."""
-    return re.sub(r"(?<![\d.])0+(?=\d)", "", re.sub(r"[ _-]+", "_", name))
-
-
-def _spellings(sample: str, file: Path) -> Iterator[tuple[str, bool]]:
-    """Names under which a spectrum may be listed, the closest first, and whether each is its own."""
-    name = _plain(sample)
-    yield name, True
-    stem = _plain(unpacked_name(file).stem)
-    named_after_file = stem in name
-    if named_after_file:
-        yield _plain(file.name), True
-        yield stem, True
-        name = name if name.startswith(f"{stem}#") else stem
-    while (shorter := _REPLICATE.sub("", name)) not in (name, ""):
-        yield (name := shorter), False
-    if named_after_file:
-        yield _plain(file.parent.name), False
-
-
-def _match(candidates: Sequence[list[tuple[str, bool]]], names: Sequence[str]) -> list[int | None]:
-    """For each spectrum, the first row that names it."""
-    exact: dict[str, int] = {}
-    typed: dict[str, set[str]] = defaultdict(set)
-    for row, name in enumerate(map(_plain, names)):
-        if name:
-            exact.setdefault(name, row)
-            typed[_loose(name)].add(name)
-    # Where the sheet lists S1_1 beside S1, a file S1_2 is a sample that it lacks, and no scan of S1.
-    subdivided = {_loose(base) for name in exact if (base := _REPLICATE.sub("", name)) != name}
-    # Nor is S01 the sheet's S1 if there is a spectrum S1 as well.
-    taken = {spellings[0][0] for spellings in candidates}
-
-    def row_of(spellings: list[tuple[str, bool]]) -> int | None:
-        for name, is_own in spellings:
-            if not is_own and _loose(name) in subdivided:
-                return None
-            if name in exact:
-                return exact[name]
-            if len(alike := typed.get(_loose(name), set())) == 1 and not (is_own and alike & taken):
-                return exact[next(iter(alike))]
-        return None
-
-    return list(map(row_of, candidates))
-
-
 def _check_repeats(sheet: Sheet, key: str, used: set[int]) -> None:
     first_rows: dict[str, int] = {}
     for row, name in enumerate(sheet.names[key]):
-        first = first_rows.setdefault(_plain(name), row)
+        first = first_rows.setdefault(plain(name), row)
         if first in used and any(
             column[row] != column[first] for heading, column in sheet.values.items() if heading != key
         ):
@@ -228,9 +183,9 @@ def _add_groups(
 
 def _report(ids: list[str], rows: list[int | None], names: list[str], label: str) -> None:
     matched = [(sample, names[row]) for sample, row in zip(ids, rows, strict=True) if row is not None]
-    used = {_plain(name) for _, name in matched}
+    used = {plain(name) for _, name in matched}
     example = next(
-        (f" (such as {sample} to {name})" for sample, name in matched if _plain(sample) != _plain(name)), ""
+        (f" (such as {sample} to {name})" for sample, name in matched if plain(sample) != plain(name)), ""
     )
     log.info("matched %d of the spectra to %d rows of %s%s", len(matched), len(used), label, example)
     for what, unmatched in (
@@ -240,7 +195,7 @@ def _report(ids: list[str], rows: list[int | None], names: list[str], label: str
         ),
         (
             f"rows of {label} without a spectrum",
-            [name for name in names if name and _plain(name) not in used],
+            [name for name in names if name and plain(name) not in used],
         ),
     ):
         if unmatched:

@@ -20,7 +20,8 @@ from spectredge_export.principal import principal_axes
 _MOST_COMPONENTS = 20
 _MOST_ROWS = 2000
 _ENOUGH_LEFT_OUT = 500
-_SHIFT = 2  # its place among the distances
+_DISTANCE, _SHIFT = 1, 2  # their places among the distances
+_GROSS = 10.0  # times the 90th percentile
 # In channels. A smaller shift is let pass, and where the samples themselves vary by more, it tells nothing.
 _LEAST_SHIFT, _MOST_SHIFT = 0.4, 0.6
 
@@ -38,17 +39,35 @@ class OutlierModel:
 
     @classmethod
     def fit(cls, spectra: Array, samples: Array) -> "OutlierModel":
-        """The limits come from spectra that were left out, whose residuals are far above those fitted."""
+        """The limits come from spectra that were left out, whose residuals are far above those fitted.
+
+        A spectrum that the others cannot explain at all takes no part, or it would let its like pass.
+        """
         components = int(np.clip(min(len(set(samples)), spectra.shape[1]) // 3, 1, _MOST_COMPONENTS))
-        left_out: list[Array] = []
-        for fit, out in make_folds(samples, np.zeros(len(spectra))):
-            if len(left_out) < _ENOUGH_LEFT_OUT:
-                left_out.extend(cls._of(spectra, fit, components)._distances(spectra[out]))
+        rows, left_out = cls._left_out(spectra, samples, components)
+        far = left_out > _GROSS * np.quantile(left_out, 0.9, axis=0, method="lower") + 1e-2
+        # A small group of its own kind is far from the mean too, but its members explain each other.
+        is_group = len(set(samples[rows][far[:, _DISTANCE]])) > 2
+        gross = np.delete(far, [_SHIFT, _DISTANCE] if is_group else _SHIFT, axis=1).any(axis=1)
+        if gross.any():
+            spectra, samples = (np.delete(part, rows[gross], axis=0) for part in (spectra, samples))
+            _, left_out = cls._left_out(spectra, samples, components)
         model = cls._of(spectra, np.arange(len(spectra)), components)
         # Components that hold only noise are larger in the fitted spectra than in any others.
-        limits = np.maximum(_limits(np.array(left_out)), _limits(model._distances(spectra)))
+        limits = np.maximum(_limits(left_out), _limits(model._distances(spectra)))
         limits[_SHIFT] = max(limits[_SHIFT], _LEAST_SHIFT**2) if limits[_SHIFT] < _MOST_SHIFT**2 else np.inf
         return replace(model, limits=limits)
+
+    @classmethod
+    def _left_out(cls, spectra: Array, samples: Array, components: int) -> tuple[Array, Array]:
+        """Enough rows, and their distances from a model of the other folds."""
+        rows: list[int] = []
+        distances: list[Array] = []
+        for fit, out in make_folds(samples, np.zeros(len(spectra))):
+            if len(rows) < _ENOUGH_LEFT_OUT:
+                rows.extend(out)
+                distances.extend(cls._of(spectra, fit, components)._distances(spectra[out]))
+        return np.array(rows), np.array(distances)
 
     @classmethod
     def _of(cls, spectra: Array, rows: Array, components: int) -> "OutlierModel":

@@ -12,13 +12,6 @@ from spectredge_export.compiler.graph import Graph
 _FINITE = [1e38], [-1e38]
 
 
-def plateau_limit(spectra: Array) -> int:
-    """How many channels at exactly the highest value mean clipping: well beyond any in the calibration."""
-    ties = (spectra == spectra.max(axis=1, keepdims=True)).sum(axis=1)
-    # A high quantile, so that a few clipped calibration spectra do not switch the check off.
-    return 2 * int(np.quantile(ties, 0.95, method="lower")) + 2
-
-
 @dataclass(frozen=True, eq=False)
 class Check:
     """Gives `status` unless every column of the float32 `value` is at most `high`, and above `low`."""

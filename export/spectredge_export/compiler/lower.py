@@ -1,16 +1,24 @@
 """Any stage, model or chain in the exporter's operations."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn import decomposition, linear_model, neural_network, preprocessing
+from sklearn import compose, decomposition, kernel_ridge, linear_model, neural_network, preprocessing
 from sklearn.cross_decomposition import PLSRegression
 
-from spectredge_export.compiler.tensor import Tensor
+from spectredge.errors import InputError
+from spectredge_export.compiler.tensor import Tensor, gaussians
 from spectredge_export.foreign import through_skl2onnx, through_torch
 from spectredge_export.reference import is_torch_module, stages
 
 _ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu", "identity": "Identity"}
+_INVERSES: dict[Any, Callable[[Tensor], Tensor]] = {
+    None: lambda y: y,
+    np.exp: lambda y: y.apply("Exp"),
+    np.expm1: lambda y: y.apply("Exp") - 1.0,
+    np.square: lambda y: y * y,
+}
 _LINEAR = {
     getattr(linear_model, name)
     for name in ("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV")
@@ -43,7 +51,33 @@ def _lower_foreign(stage: Any, x: Tensor) -> Tensor:
             x = (x @ weights + bias).apply(_ACTIVATIONS[stage.activation])
         outputs: Tensor = x @ stage.coefs_[-1] + stage.intercepts_[-1]
         return outputs
+    if kind is kernel_ridge.KernelRidge and stage.kernel == "rbf":
+        return _lower_kernel_ridge(stage, x)
+    if kind is compose.TransformedTargetRegressor:
+        return _untransformed(stage.transformer_, lower(stage.regressor_, x))
     return through_torch(stage, x) if is_torch_module(stage) else through_skl2onnx(stage, x)
+
+
+def _lower_kernel_ridge(model: Any, x: Tensor) -> Tensor:
+    centre, weights = model.X_fit_.mean(axis=0), model.dual_coef_.reshape(len(model.X_fit_), -1)
+    outputs: Tensor = (
+        gaussians((x - centre).kept(), model.X_fit_ - centre, model.gamma or 1 / x.width) @ weights
+    )
+    return outputs
+
+
+def _untransformed(transformer: Any, y: Tensor) -> Tensor:
+    kind = type(transformer)
+    if kind is preprocessing.FunctionTransformer and transformer.inverse_func in _INVERSES:
+        return _INVERSES[transformer.inverse_func](y)
+    if kind in (preprocessing.StandardScaler, preprocessing.MinMaxScaler, preprocessing.RobustScaler):
+        at_zero, at_one = transformer.inverse_transform(np.repeat([[0.0], [1.0]], y.width, axis=1))
+        scaled: Tensor = y * (at_one - at_zero) + at_zero
+        return scaled
+    raise InputError(
+        "TransformedTargetRegressor can be exported only with a scaler, or with numpy's exp, expm1 or square "
+        "as its inverse_func"
+    )
 
 
 def _lower_linear(model: Any, x: Tensor) -> Tensor:

@@ -130,6 +130,17 @@ class Tensor:
         return digest.digest()
 
 
+def gaussians(x: Tensor, centres: Array, widths: Array | float) -> Tensor:
+    """exp(−width ‖x − centre‖²) for each centre."""
+    closeness = x @ (2 * centres.T) - np.sum(centres**2, axis=1)
+    closeness = closeness - x.reduce("SumSquare") @ np.ones((1, len(centres)))
+    # Broad units are all near 1, and their large weights cancel. exp(z) = 1 − 2t / (t − 1), with
+    # t = tanh(z / 2), keeps the 1 out of float32, and with it the digits that matter.
+    t = (closeness * (widths / 2)).apply("Tanh")
+    units: Tensor = t / (t - 1.0) * -2.0 + 1.0
+    return units
+
+
 def concatenate(tensors: Sequence[Tensor]) -> Tensor:
     """Side by side."""
     total = sum(tensor.width for tensor in tensors)

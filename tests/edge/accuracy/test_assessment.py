@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spectredge import InputError, Spectra
+from spectredge import InputError
 from spectredge.accuracy import assess, wording
 from spectredge.accuracy.checks import accuracy_checks, parity, rmsep_limits
 from tests.calibrations import calibration_of, new_spectra
@@ -74,9 +74,8 @@ def test_a_flipped_axis_gives_the_same_figures(quantities):
 def test_calibration_spectra_are_recognised(quantities):
     calibration, model, spectra = quantities
     mixed = replace(spectra, values=np.vstack([calibration.spectra[:7], spectra.values[7:]]))
-    assert assess(model, mixed, calibration.spectra).repeats == 7
-    assert assess(model, spectra, calibration.spectra).repeats == 0
-    assert assess(model, Spectra(calibration.spectra, calibration.axis, calibration.ids)).repeats == 3
+    assert assess(model, mixed).repeats == 7
+    assert assess(model, spectra).repeats == 0
 
 
 @pytest.mark.parametrize(("shift", "passed"), [(0.5, True), (1.5, False), (np.nan, False)])

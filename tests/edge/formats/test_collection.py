@@ -134,3 +134,27 @@ def test_nothing_to_read(tmp_path):
         read_all([tmp_path])
     with pytest.raises(InputError, match="none of the 2 files"):
         read_all([tmp_path / "a", tmp_path / "b"])
+
+
+@pytest.mark.parametrize(("folders", "files", "expected"), [(9, 3, "20"), (3, 9, "10"), (4, 3, None)])
+def test_numbered_files_in_numbered_folders(tmp_path, folders, files, expected):
+    for folder, file in np.ndindex(folders, files):
+        (tmp_path / "all" / f"{folder + 1}").mkdir(parents=True, exist_ok=True)
+        save(tmp_path / "all" / f"{folder + 1}" / f"{file + 1}.csv")
+    (tmp_path / "lab.csv").write_text("id,fat\n" + "".join(f"{n},{n}0\n" for n in range(1, 10)))
+    if expected is None:
+        with pytest.raises(InputError, match="one row for the folder"):
+            read_all([tmp_path / "all"], tmp_path / "lab.csv")
+    else:
+        spectra, _ = read_all([tmp_path / "all"], tmp_path / "lab.csv")
+        assert spectra.text("fat")[spectra.ids.index("2/1.csv")] == expected
+
+
+def test_a_sheet_completes_a_tables_own_lab_values_and_may_not_contradict_them(tmp_path):
+    table, sheet = tmp_path / "table.csv", tmp_path / "lab.csv"
+    table.write_text("id,fat,900,902,904\na,1,1,2,3\nb,2,1,2,4\nc,,1,2,5\n")
+    sheet.write_text("id,Fat\nb,2.0\nc,3\n")
+    assert read_all([table], sheet)[0].numbers("fat").tolist() == [1, 2, 3]
+    sheet.write_text("id,Fat\nb,7\nc,3\n")
+    with pytest.raises(InputError, match="gives 'b' the Fat 7, but the spectrum's own file gives 2"):
+        read_all([table], sheet)

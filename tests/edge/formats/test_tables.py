@@ -158,6 +158,13 @@ def test_a_row_of_units_is_no_spectrum(read, corner, unit):
     np.testing.assert_array_equal(spectra.numbers("fat"), FAT)
 
 
+@pytest.mark.parametrize("heading", ["25", "2019"])
+def test_a_lab_column_headed_by_a_number_is_no_channel(read, heading):
+    header, *rows = table()
+    with pytest.raises(InputError, match=f"column 2, headed '{heading}'"):
+        read(as_text([["id", heading, *header[2:]], *rows]))
+
+
 def test_row_names_as_r_writes_them(read):
     spectra = read('"fat" "X900" "X902" "X904"\n"a" 1 0.1 0.2 0.3\n"b" NA 0.4 0.5 0.6\n')
     assert (spectra.ids, spectra.columns, spectra.values[1, 0]) == (["a", "b"], {"fat": ["1", ""]}, 0.4)

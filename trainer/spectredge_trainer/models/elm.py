@@ -11,7 +11,7 @@ from scipy import linalg
 
 from spectredge.arrays import Array
 from spectredge.errors import InputError
-from spectredge_export.compiler.tensor import Tensor
+from spectredge_export.compiler.tensor import Tensor, gaussians
 from spectredge_export.principal import principal_axes
 from spectredge_trainer.models.base import Classifier, Method, Regressor
 from spectredge_trainer.models.ridge import RidgeFit, tuned_ridge
@@ -124,12 +124,7 @@ class _ELM(Method):
         for layer in self.layers_:
             scale, centres = layer["scale"], layer["centres"]
             u = (x @ scale if np.ndim(scale) else x * scale).kept()
-            closeness = u @ (2 * centres.T) - np.sum(centres**2, axis=1)
-            closeness = closeness - u.reduce("SumSquare") @ np.ones((1, len(centres)))
-            # Broad units are all near 1, and their large weights cancel. exp(z) = 1 − 2t / (t − 1), with
-            # t = tanh(z / 2), keeps the 1 out of float32, and with it the digits that matter.
-            t = (closeness * (layer["widths"] / 2)).apply("Tanh")
-            scores = scores + (t / (t - 1.0) * -2.0 + 1.0) @ layer["weights"]
+            scores = scores + gaussians(u, centres, layer["widths"]) @ layer["weights"]
         return scores
 
 

@@ -45,7 +45,7 @@ def write_report(
     proof = manifest.validation["parity"]
     checks = [self_test(model), parity_result(proof["share_of_tolerance"], proof["spectra"])]
     if test is not None:
-        assessment = assess(model, test, calibration.spectra)
+        assessment = assess(model, test)
         tested = Comparison.of_test(assessment, "Test set")
         comparisons.insert(len(comparisons) if tested.is_fit else 0, tested)
         sets.append(SpectrumSet(tested.name, "test", assessment.values, assessment.result))

@@ -6,6 +6,7 @@ from scipy import linalg
 from spectredge.arrays import Array
 from spectredge.errors import InputError
 from spectredge_export.compiler.tensor import Tensor
+from spectredge_export.folds import first_of_each_sample
 from spectredge_trainer.stages.base import SupervisedStage
 
 _ROUNDS = 7  # more would keep ever fewer bands, and trust chance on a small set
@@ -29,7 +30,7 @@ class BandWeights(SupervisedStage):
         channels = spectra.shape[1]
         edges = np.linspace(0, channels, min(self.bands, channels) + 1).astype(int)
         # Replicates share a lab error, which the model would take for signal; one of each is used.
-        rows = np.unique(samples, return_index=True)[1]
+        rows = first_of_each_sample(samples, Y)
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS)).astype(int)]
         X, Y = spectra[rows] - spectra[rows].mean(axis=0), Y[rows] - Y[rows].mean(axis=0)
         self.weights_ = np.ones(channels)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spectredge.arrays import Array
@@ -15,7 +15,7 @@ S = TypeVar("S", bound="Stage")
 U = TypeVar("U", bound="SupervisedStage")
 
 
-class Stage(TransformerMixin, BaseEstimator, ABC):
+class Stage(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """Maps [spectra, channels] to [spectra, outputs], each spectrum by itself."""
 
     def fit(self: S, X: Any, y: Any = None) -> S:
@@ -25,6 +25,10 @@ class Stage(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
         return self._apply(validate_data(self, X, dtype=float, reset=False))
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self._apply(np.ones((1, self.n_features_in_))).shape[1])
 
     def _learn(self, spectra: Array) -> None:
         """Check the settings, and set the attributes that end in an underscore."""

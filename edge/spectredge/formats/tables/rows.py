@@ -156,10 +156,14 @@ def _check_unbroken(head: Head, first: int, header: list[str], channels: heading
             for run in headings.channel_runs(others)
         ):
             broken.append(neighbour)
+    steps = np.abs(np.diff(channels.positions))
+    if len(steps) > 8 and headings.is_monotonic(channels.positions[1:-1]):  # a lab column headed 25, say
+        ends = {channels.start: steps[0], channels.stop - 1: steps[-1]}
+        broken += [column for column, step in ends.items() if step > 50 * steps[1:-1].max()]
     if broken:
         raise head.records.source.error(
             f"column {broken[0] + 1}, headed {cells.shorten(header[broken[0]])}, stands among the channels "
-            "but has no position; correct or move it",
+            "but has no position on their axis; correct, rename or move it",
             head.records.head[first - 1][0],
         )
 
