@@ -21,7 +21,8 @@ _MOST_COMPONENTS = 20
 _MOST_ROWS = 2000
 _ENOUGH_LEFT_OUT = 500
 _DISTANCE, _SHIFT = 1, 2  # their places among the distances
-_GROSS = 10.0  # times the 90th percentile
+# Times each distance's 90th percentile. An unusual but real sample may have 30 times its residual.
+_GROSS = np.array([20, 8, np.inf, 50, 50])
 # In channels. A smaller shift is let pass, and where the samples themselves vary by more, it tells nothing.
 _LEAST_SHIFT, _MOST_SHIFT = 0.4, 0.6
 
@@ -45,10 +46,10 @@ class OutlierModel:
         """
         components = int(np.clip(min(len(set(samples)), spectra.shape[1]) // 3, 1, _MOST_COMPONENTS))
         rows, left_out = cls._left_out(spectra, samples, components)
-        far = left_out > _GROSS * np.quantile(left_out, 0.9, axis=0, method="lower") + 1e-2
+        far = left_out > _GROSS * (np.quantile(left_out, 0.9, axis=0, method="lower") + 1e-3)
         # A small group of its own kind is far from the mean too, but its members explain each other.
-        is_group = len(set(samples[rows][far[:, _DISTANCE]])) > 2
-        gross = np.delete(far, [_SHIFT, _DISTANCE] if is_group else _SHIFT, axis=1).any(axis=1)
+        far[:, _DISTANCE] &= len(set(samples[rows][far[:, _DISTANCE]])) <= 2
+        gross = far.any(axis=1)
         if gross.any():
             spectra, samples = (np.delete(part, rows[gross], axis=0) for part in (spectra, samples))
             _, left_out = cls._left_out(spectra, samples, components)
