@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from joblib import parallel_config
 from scipy import stats
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
@@ -80,7 +81,9 @@ def threshold(absent: Array, rate: float) -> float:
 
 def _spectra_for_thresholds(setup: "XrfSetup", seed: int) -> int:
     """Also refuses, before any long work, a set-up whose samples cannot teach an element."""
-    _, snr = setup.gather(setup.measure, _PILOT_SPECTRA, seed, Stream.PILOT)
+    # joblib takes a worker that imports torch after its first task for one that leaks, and restarts it.
+    with parallel_config("sequential"):
+        _, snr = setup.gather(setup.measure, _PILOT_SPECTRA, seed, Stream.PILOT)
     absent = np.mean(snr == 0, axis=0)
     for symbol, share in zip(setup.elements, absent, strict=True):
         if share < 0.1:
