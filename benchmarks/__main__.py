@@ -9,7 +9,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-TIMINGS = ("prediction", "accuracy", "training", "nonextensive", "rbs", "reading", "bridge", "live", "boards")
+TIMINGS = (
+    "prediction",
+    "accuracy",
+    "training",
+    "nonextensive",
+    "xrf",
+    "rbs",
+    "reading",
+    "bridge",
+    "live",
+    "boards",
+)
 ROOT = Path(__file__).parent.parent
 TABLE = re.compile(r"(^\|.*\n)(?:\|.*\n)*", re.MULTILINE)
 

@@ -50,6 +50,7 @@ class Manifest:
     axis: list[float] | None = None
     axis_unit: str | None = None
     energies: dict[str, Any] = field(default_factory=dict)
+    conditions: dict[str, Any] = field(default_factory=dict)
     counts: bool = False
     parts: list[str] = field(default_factory=list)
     targets: list[str]

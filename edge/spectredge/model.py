@@ -47,6 +47,7 @@ class Model:
         )
         self._names = list(self._row.names or ())
         self._threads = threading.local()
+        self._last_alignment: tuple[object, Alignment] | None = None
         self._self_test(name)
 
     @classmethod
@@ -98,7 +99,10 @@ class Model:
 
     def aligned(self, spectra: Spectra) -> Array:
         """The values on the model's axis. The user is told of any change."""
-        change = self.alignment(spectra.axis, spectra.unit)
+        key = None if spectra.axis is None else spectra.axis.tobytes(), spectra.unit
+        if (last := self._last_alignment) is None or last[0] != key:
+            last = self._last_alignment = key, self.alignment(spectra.axis, spectra.unit)
+        change = last[1]
         if change.note:
             log.warning(change.note)
         return change.apply(spectra.values)

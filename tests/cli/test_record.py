@@ -116,3 +116,30 @@ def test_what_was_recorded_outlives_the_process(stop, status, tmp_path):
     assert process.returncode == status
     recorded = read_spectra("out.csv").values
     assert np.array_equal(recorded, np.resize(SPECTRA, recorded.shape))
+
+
+def test_a_table_that_is_cut_short_is_not_added_to(record, tmp_path):
+    record("-o", "out.csv", "-n", 2)
+    cut = (tmp_path / "out.csv").read_text()[:-40]
+    (tmp_path / "out.csv").write_text(cut)
+    assert "cut short" in record("-o", "out.csv", "-n", 1, status=2)
+    assert (tmp_path / "out.csv").read_text() == cut
+
+
+def test_a_reference_with_the_lamp_off_does_not_replace_a_good_one(cli, tmp_path):
+    noise = np.random.default_rng(0).integers(100, 110, (2, 30))
+    for name, spectrum in {
+        "off": noise[0],
+        "off-again": noise[1],
+        "on": noise[1] + 3000 + 9 * np.arange(30),
+    }.items():
+        table(tmp_path / f"{name}.csv", spectrum)
+
+    def take(kind, name, **options):
+        url = f"replay:{name}.csv?dark=dark.csv&reference=white.csv"
+        return cli("record", "--source", url, "--take", kind, "-n", 1, **options).stderr
+
+    take("dark", "off")
+    take("reference", "on")
+    assert "is the lamp on" in take("reference", "off-again", status=2)
+    assert read_spectra("white.csv").values.min() > 3000

@@ -85,6 +85,45 @@ def test_saving_again_gives_only_what_is_new(folder, link):
     assert np.array_equal(values(link), SPECTRA[2:3])
 
 
+def test_editing_a_table_gives_only_its_new_rows(folder, link):
+    path, scans = folder / "a.csv", SPECTRA[:3] / 7
+
+    def save(rows, digits=15):
+        lines = [",".join([f"s{row}", *(f"{value:.{digits}f}" for value in scans[row])]) for row in rows]
+        path.write_text("\n".join(["id," + ",".join(map(str, range(400, 440))), *lines, ""]))
+
+    save([0, 1])
+    read(link, 2)
+    save([2, 1], digits=9)
+    assert read(link)[0].id == "s2"
+    path.rename(folder / "a.csv~")
+    nothing_for(link, SETTLED_S)
+    save([2, 1])
+    nothing_for(link, SETTLED_S)
+
+
+def test_an_unreadable_measurement_is_a_failure_until_the_next(folder, link):
+    table(folder / "a.csv", SPECTRA[0])
+    read(link)
+    (folder / "b.csv").write_text((folder / "a.csv").read_text()[:-60] + "\n")
+    nothing_until(link, lambda: link.failure)
+    assert (link.failure.status, "b.csv" in link.failure.reason) == ("unreadable", True)
+    table(folder / os.fsdecode(b"gr\xf6\xdfe.csv"), SPECTRA[1])
+    assert (read(link)[0].details["file"], link.failure) == ("gr??e.csv", None)
+
+
+def test_a_stray_file_neither_ends_the_run_nor_joins_an_average(folder, tmp_path):
+    dark = table(tmp_path / "dark.csv", 0 * SPECTRA[0])
+    files = {"short": SPECTRA[0, :20], "lean_1": SPECTRA[0], "fat_1": SPECTRA[1], "fat_2": SPECTRA[2]}
+    for age, (name, spectrum) in enumerate(files.items()):
+        path = folder / f"{name}.csv"
+        path.write_text("nm,counts\n" + "".join(f"{400 + 2 * n},{v}\n" for n, v in enumerate(spectrum)))
+        os.utime(path, (age + 1, age + 1))
+    with opened(f"watch:{folder}?settle=50ms&existing&average=2&dark={dark}") as link:
+        assert np.array_equal(values(link), [SPECTRA[1:3].mean(axis=0)])
+        assert link.source.faults == {"unreadable": 1}
+
+
 def test_a_table_from_before_the_start_gives_only_the_rows_added_since(folder, link):
     nothing_for(link, SETTLED_S)
     table(folder / "old.csv", SPECTRA[[3, 0]])

@@ -110,6 +110,7 @@ def test_classes_and_elements(tmp_path, columns, settings, task):
         ({"y": ["Fat", *GRADES[1:]]}, "pls", "both 'Fat' and 'fat'"),
         ({"y": ["odd", *GRADES[1:]]}, "pls", "only one has the y 'odd'"),
         ({"y": AMOUNTS[:, 0], "group": np.arange(60) // 15}, "pls", "too few samples.* 4 "),
+        ({"y": AMOUNTS[:, 0], "quantity": ["absorbance", "reflectance"] * 30}, "pls", "mix absorbance and"),
         ({"y": AMOUNTS[:, 0]}, "pca:41,elm", "allow 1 to 40"),
         ({"y": AMOUNTS[:, 0]}, "snv,log10:0,pls", "log10 needs values above 0"),
         ({"y": AMOUNTS[:, 0]}, "kalmann,pls", "did you mean 'kalman'"),

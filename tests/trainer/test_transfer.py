@@ -151,7 +151,7 @@ def test_lab_values_of_other_samples_get_a_warning(parent, caplog):
     transfer(parent, PAIRS)
     assert "the transfer's error" not in caplog.text
     transfer(parent, replace(PAIRS, values=PAIRS.values[::-1]))
-    assert "the transfer's error is up to" in caplog.text
+    assert "the transfer's error in fat is" in caplog.text
 
 
 @pytest.mark.parametrize("primary", [PAIRS, None], ids=["pairs", "lab values"])
@@ -221,3 +221,26 @@ def test_the_filter_is_the_textbook_one():
     expected = mean + (secondary + offset - mean) @ np.linalg.solve(signal + noise, signal)
     fitted = Standardisation(secondary, primary, population, sparse.identity(64, format="csr"))
     assert fitted.blend({Method(0, 1, 0.1): 1}).transform(secondary) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("factors", "message"), [(10, "another unit"), (np.r_[1, 1, 10, np.ones(17)], "the fat of 's1-2'")]
+)
+def test_lab_values_that_every_answer_would_inherit_are_refused(parent, factors, message):
+    fat = (PAIRS.numbers("fat") * factors).astype(str).tolist()
+    with pytest.raises(InputError, match=message):
+        transfer(parent, replace(PAIRS, columns=PAIRS.columns | {"fat": fat}))
+
+
+def test_similar_samples_do_not_flatten_the_slope(parent, exported):
+    many = on_secondary(measured(400, seed=3))
+    similar = many.take(np.argsort(np.abs(many.numbers("fat") - 15))[:12])
+    answers = exported(transfer(parent, similar)).predict(on_secondary(TEST)).values[:, 0]
+    assert answers.std() > 0.5 * TEST.numbers("fat").std()
+
+
+def test_only_a_recipes_crop_must_be_covered():
+    cropped = train(measured(60, seed=0), "fat", recipe="crop:990:1026,pls")
+    with pytest.raises(InputError, match="they cover 0%"):
+        transfer(cropped, on_secondary(PAIRS, AXIS[:40]), PAIRS)
+    assert len(transfer(cropped, on_secondary(PAIRS, AXIS[44:]), PAIRS).axis) == 20

@@ -67,6 +67,7 @@ class Calibration:
     axis_unit: str | None = None
     units: dict[str, str] = field(default_factory=dict)
     energies: dict[str, Any] = field(default_factory=dict)
+    conditions: dict[str, Any] = field(default_factory=dict)
     counts: bool = False
     parts: list[str] = field(default_factory=list)
     thresholds: list[float] | None = None
@@ -92,5 +93,8 @@ class Calibration:
 
     def export(self, path: str | Path, track: bool = False) -> Model:
         shared = "spectra y groups axis guard out_of_fold targets units axis_unit counts parts thresholds"
-        settings = {name: getattr(self, name) for name in (*shared.split(), "energies", "recipe", "parent")}
+        settings = {
+            name: getattr(self, name)
+            for name in (*shared.split(), "energies", "conditions", "recipe", "parent")
+        }
         return export(self.estimator, path, track=track, **settings)

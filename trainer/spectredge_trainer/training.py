@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from spectredge.arrays import Array
+from spectredge.conditions import recorded_conditions
 from spectredge.spectra import Spectra, count_spectra
 from spectredge_export.checks.clipping import at_full_scale
 from spectredge_export.evidence import as_float32
@@ -52,6 +53,7 @@ def train(
         log.info("leaving out %s with no lab value", count_spectra(int(np.sum(~known))))
         spectra, lab = spectra.take(known), replace(lab, values=lab.values[known])
     units = target_units(units, lab.names)
+    conditions = recorded_conditions(spectra)
     X = as_float32(spectra.values, spectra.ids)
     samples = find_samples(spectra, X, lab, group)
     lab.check(samples)
@@ -96,6 +98,7 @@ def train(
         axis=spectra.axis,
         axis_unit=spectra.unit,
         units=units,
+        conditions=conditions,
         counts=spectra.counts,
         guard=_guard(builder, steps, counts, X),
         seed=seed,

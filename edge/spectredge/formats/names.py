@@ -41,6 +41,10 @@ def match_rows(ids: Sequence[str], origins: Sequence[Path], names: Sequence[str]
     )
 
 
+def has_scan_number(name: str) -> bool:
+    return bool(_REPLICATE.search(plain(name)))
+
+
 def without_scan_number(name: str) -> str:
     """Such as "s1" for S01_2.txt."""
     return _loose(_REPLICATE.sub("", plain(name)))

@@ -23,7 +23,7 @@ FIRST_REOPEN_S, LAST_REOPEN_S = 10.0, 300.0
 
 @dataclass(frozen=True)
 class Failure:
-    """`status` is "link_lost" or "silent"."""
+    """`status` is "link_lost", "silent" or "unreadable"."""
 
     status: str
     reason: str
@@ -71,6 +71,8 @@ class Link:
     @property
     def failure(self) -> Failure | None:
         """Why no spectra come. It stands until the next one does."""
+        if self._lost is None and (reason := self.source.unreadable):
+            return Failure("unreadable", reason)
         if self._lost is None and self.time_left <= 0:
             return Failure("silent", f"the instrument has sent no spectrum for {self.timeout:.3g} s")
         return self._lost

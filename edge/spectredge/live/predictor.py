@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spectredge.arrays import Array
+from spectredge.conditions import departure
 from spectredge.errors import InputError
 from spectredge.live.record import Health, Record
 from spectredge.live.source import Reading
@@ -29,6 +30,7 @@ STATUSES: dict[str, tuple[Health, str | None]] = {
     "silent": (Health.FAILURE, None),
     "starting": (Health.FAILURE, "no spectrum has arrived yet"),
     "model_failed": (Health.FAILURE, None),
+    "unreadable": (Health.FAILURE, None),
 }
 
 
@@ -75,8 +77,8 @@ class Predictor:
             return self.withhold("wrong_axis", str(error))
         length = self.model.manifest.channels if reading.axis is None else len(reading.axis)
         if reading.values.shape != (length,):
-            reason = f"the spectrum has {reading.values.size} channels where {length} are needed"
-            return self.withhold("wrong_length", reason)
+            lengths = f"the spectrum has {reading.values.size} channels where {length} are needed"
+            return self.withhold("wrong_length", lengths)
         if reading.saturated:
             return self.withhold("saturated")
 
@@ -84,10 +86,14 @@ class Predictor:
             result = self.model.predict(self._align(reading.values), self._state)
         except Exception as error:  # some operators of a foreign estimator raise on a spectrum they dislike
             return self.withhold("model_failed", f"the model failed: {error}")
-        if self.model.manifest.tracking:
-            self._state = result.next_state
         answers = result.rows()[0]
         status = answers.pop("status")
+        reason = departure(self.model.manifest.conditions, reading.details)
+        if reason and status in ("ok", "outlier", "out_of_range"):
+            untracked = {key: None for key in answers if key.endswith("_tracked")}
+            return Verdict(answers | untracked, "outlier", Health.OFF_SPEC, reason)
+        if self.model.manifest.tracking:
+            self._state = result.next_state
         return Verdict(answers, status, *STATUSES[status])
 
     def withhold(self, status: str, reason: str | None = None) -> Verdict:

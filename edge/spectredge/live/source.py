@@ -39,6 +39,8 @@ class Source(ABC):
     simulated: bool = False
     maintenance: str | None = None
     """What needs attention while the spectra are still usable, such as an old reference."""
+    unreadable: str | None = None
+    """Why the newest measurement gave no spectrum, so that the result before it no longer holds."""
 
     def __init__(self) -> None:
         self.faults: Counter[str] = Counter()

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from spectredge.live.predictor import Predictor
 from spectredge.live.record import Record
 from spectredge.model import Model
 from spectredge.outputs.base import Output
-from spectredge.outputs.files import has_moved
+from spectredge.outputs.files import Claim, has_moved
 from spectredge.saving import check_output
 
 _LONGEST_ROW = 65536
@@ -26,20 +27,24 @@ class CsvFile(Output):
         self._file: io.FileIO | None = None
         self._headings: list[str] = []
         self._is_new = True
+        self._claim: Claim | None = None
 
     def open(self, model: Model) -> None:
         path = self._path
         if path.suffix.lower() in (".gz", ".xlsx", ".xls", ".ods"):
             raise InputError(f"cannot write {path}: rows are added as plain CSV, so end its name in .csv")
-        if not (path.is_fifo() or path.is_char_device()):
-            check_output(path)
+        if path.is_fifo() or path.is_char_device():
+            return
+        check_output(path)
         if path.is_file():
             self._resume(list(Predictor(model).placeholder().fields()))
+        with suppress(sqlite3.OperationalError):  # a full disk is for the writes to report
+            self._claim = Claim(path.resolve(), "table")
 
     def write(self, records: list[Record]) -> None:
         rows = [record.fields() for record in records]
         if self._file and has_moved(self._path, os.fstat(self._file.fileno())):
-            self.close()
+            self._close_file()
         if not self._file:
             self._file = self._reopen(list(rows[-1]))
         size = os.fstat(self._file.fileno()).st_size
@@ -56,6 +61,12 @@ class CsvFile(Output):
         self.warning = f"{self.name} has no column for {missing}; move the file away" if missing else None
 
     def close(self) -> None:
+        self._close_file()
+        claim, self._claim = self._claim, None
+        if claim:
+            claim.release()
+
+    def _close_file(self) -> None:
         file, self._file = self._file, None
         if file:
             with file, suppress(OSError):  # a pipe cannot be synced

@@ -15,7 +15,7 @@ from typing import Any
 from spectredge.errors import InputError
 from spectredge.formats.journal import Layout
 from spectredge.live.options import Options
-from spectredge.outputs.files import has_moved
+from spectredge.outputs.files import Claim, has_moved
 from spectredge.saving import check_output, replacing
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Ring:
         self._log_bytes = min(max_bytes // 8, _LARGEST_LOG)  # the write-ahead log's share of the cap
         self._trim_every = min(max_bytes // 32, _TRIM_EVERY)
         self._database: sqlite3.Connection | None = None
-        self._claim: sqlite3.Connection | None = None
+        self._claim: Claim | None = None
         self._lock, self._syncing = threading.Lock(), threading.Lock()
         self._sync_due = threading.Event()
         self._untrimmed_bytes = self._untrimmed_rows = self._unsynced_bytes = 0
@@ -106,16 +106,14 @@ class Ring:
         with self._lock:
             self._disconnect()
             if self._claim:
-                self._claim.close()
+                self._claim.release()
                 self._claim = None
-                with suppress(OSError):
-                    self._beside("lock").unlink()
 
     def _beside(self, suffix: str) -> Path:
         return self.path.with_name(f"{self.path.name}-{suffix}")
 
     def _connect(self) -> sqlite3.Connection:
-        self._claim = self._claim or self._take_claim()
+        self._claim = self._claim or Claim(self.path, self._layout.kind)
         if not self.path.exists() or not self.path.stat().st_size:
             self._create()
         self._identify()
@@ -135,20 +133,6 @@ class Ring:
         self._database = database
         self.generation += 1
         return database
-
-    def _take_claim(self) -> sqlite3.Connection:
-        """A lock that works on every system and that dies with its holder."""
-        claim = sqlite3.connect(self._beside("lock"), timeout=0, check_same_thread=False)
-        try:
-            claim.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            claim.close()
-            if "locked" not in str(error):
-                raise
-            raise InputError(
-                f"the {self._layout.kind} {self.path} is in use by another run; give each run its own"
-            ) from None
-        return claim
 
     def _create(self) -> None:
         layout = self._layout

@@ -1,16 +1,21 @@
 """Any instrument, with its spectra judged, averaged and corrected."""
 
+import logging
 import time
 from pathlib import Path
 
 import numpy as np
 
 from spectredge.arrays import Array
+from spectredge.errors import InputError
+from spectredge.formats.names import has_scan_number, without_scan_number
 from spectredge.live.options import same_file
 from spectredge.live.source import Reading, Source
 from spectredge_bridge.conditioning.optics import Optics
 from spectredge_bridge.conditioning.saturation import Counts, looks_clipped
 from spectredge_bridge.conditioning.settings import Conditioning
+
+log = logging.getLogger(__name__)
 
 
 class Conditioned(Source):
@@ -23,6 +28,7 @@ class Conditioned(Source):
         self.guess_clipping = settings.average > 1 or bool(self._optics.standards)
         self._block = _Block()
         self._last_block_s = 0.0
+        self._misfit: str | None = None
         self._describe()
 
     def open(self) -> None:
@@ -34,10 +40,11 @@ class Conditioned(Source):
         deadline = time.monotonic() + wait
         whole = None
         while (reading := self.instrument.read(wait)) is not None:
-            whole = self._condition(reading)
+            whole = self._condition_or_skip(reading)
             wait = deadline - time.monotonic()
             if whole is not None or wait < 0:
                 break
+        self.unreadable = self.instrument.unreadable or self._misfit
         if self.instrument.period:  # some learn it only once they have been asked
             self.period = self.instrument.period * self._settings.average
         return whole
@@ -60,6 +67,18 @@ class Conditioned(Source):
         self.period = instrument.period and instrument.period * settings.average
         self.timeout = settings.timeout or (instrument.timeout and instrument.timeout * settings.average)
 
+    def _condition_or_skip(self, reading: Reading) -> Reading | None:
+        """One file that does not suit the options is a fault of that file, and not of the source."""
+        self._misfit = None
+        try:
+            return self._condition(reading)
+        except InputError as error:
+            if "file" not in reading.details:
+                raise
+            self._misfit = f"{reading.details['file']} does not suit the source's options: {error}"
+            self.faults["unreadable"] += 1
+            return None
+
     def _condition(self, reading: Reading) -> Reading | None:
         optics, instrument = self._optics, self.instrument
         values = np.asarray(reading.values)
@@ -72,7 +91,7 @@ class Conditioned(Source):
         values = values[optics.kept]
         saturated, details, caution = self._is_saturated(reading, values), reading.details, reading.caution
         if self._settings.average > 1:
-            block = self._add_to_block(values, exposure_s, saturated, caution)
+            block = self._add_to_block(values, exposure_s, _sample(reading), saturated, caution)
             if block.count < self._settings.average:
                 return None
             values, saturated, caution = block.total / block.count, block.saturated, block.caution
@@ -95,11 +114,13 @@ class Conditioned(Source):
         return reading.saturated or (self.guess_clipping and looks_clipped(raw))
 
     def _add_to_block(
-        self, values: Array, exposure_s: object, saturated: bool, caution: str | None
+        self, values: Array, exposure_s: object, sample: str | None, saturated: bool, caution: str | None
     ) -> "_Block":
         block, average = self._block, self._settings.average
-        alike = (exposure_s, len(values), id(self._optics.axis))
+        alike = (exposure_s, sample, len(values), id(self._optics.axis))
         if block.count in (0, average) or block.alike != alike:
+            if sample and 0 < block.count < average:
+                log.warning("left out %d scans before %s: too few for an average", block.count, sample)
             block = self._block = _Block(alike)
         block.total = block.total + values.astype(float)
         block.count += 1
@@ -121,8 +142,14 @@ class Conditioned(Source):
         return None
 
 
+def _sample(reading: Reading) -> str | None:
+    """The sample of a file that is named like S1_2."""
+    name = reading.id if "file" in reading.details else None
+    return without_scan_number(name) if name and has_scan_number(name) else None
+
+
 class _Block:
-    """The spectra of one average so far, all `alike` in exposure and axis."""
+    """The spectra of one average so far, all `alike` in exposure, sample and axis."""
 
     def __init__(self, alike: object = None) -> None:
         self.alike, self.started = alike, time.monotonic()

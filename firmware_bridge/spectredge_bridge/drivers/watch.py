@@ -1,16 +1,17 @@
 """`watch:FOLDER`: the files that an instrument's own software saves."""
 
-import hashlib
 import logging
 import math
 import os
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+import numpy as np
 
 from spectredge.errors import InputError
 from spectredge.formats import read_spectra
@@ -47,8 +48,8 @@ class _File:
     due: float
     """When to read it; infinite once that is done."""
     doubted: bool = False
-    given: list[bytes] = field(default_factory=list)
-    """A digest of each spectrum that it has given."""
+    given: list[int] = field(default_factory=list)
+    """A mark of each spectrum that it has given."""
 
 
 class Watch(Source):
@@ -72,6 +73,9 @@ class Watch(Source):
         self._mount: Path | None = None
         self._next_scan = 0.0
         self._usual_channels = 0
+        self._usual_suffix: str | None = None
+        # An editor may move a file away, and write it again a moment later.
+        self._vanished: deque[tuple[str, _File]] = deque(maxlen=_REMEMBERED_FILES)
 
     def open(self) -> None:
         if self._mount is None and not self._folder.is_dir():
@@ -124,10 +128,13 @@ class Watch(Source):
             raise OSError(f"{self._mount} is no longer mounted")
         listed = dict(self._list(str(self._folder)))
         due = time.monotonic() + self._settle_s
-        renamed = {self._files[path].signature: self._files.pop(path) for path in self._files.keys() - listed}
+        gone = {path: self._files.pop(path) for path in self._files.keys() - listed}
+        renamed = {file.signature: file for file in gone.values()}
+        self._vanished.extend(gone.items())
         for path, signature in listed.items():
             file = self._files.get(path)
             if file is None or file.signature != signature:
+                file = file or dict(self._vanished).get(path)
                 self._files[path] = renamed.get(signature) or _File(
                     signature, due, given=file.given if file else []
                 )
@@ -144,7 +151,7 @@ class Watch(Source):
             self._files[path].due = math.inf
             if age < _REMEMBERED_FILES:
                 with suppress(Exception):
-                    self._files[path].given = _digests(read_spectra(path))
+                    self._files[path].given = _marks(read_spectra(path))
 
     def _collect(self) -> None:
         now = time.monotonic()
@@ -168,6 +175,8 @@ class Watch(Source):
                 file.due = math.inf
                 self.faults["unreadable"] += 1
                 log.warning("skipped %s: %s", path.name, error)
+                if path.suffix.lower() == self._usual_suffix:  # a measurement, and no stray note
+                    self.unreadable = _legible(f"the newest file cannot be read: {error}")
             return
         has_changed = (facts.st_size, facts.st_mtime_ns) != file.signature[1:]
         if not has_changed and not (is_doubtful and self._postpone(file)):
@@ -181,18 +190,31 @@ class Watch(Source):
         return True
 
     def _give(self, path: Path, file: _File, spectra: Spectra) -> None:
-        """Only what is new: a file may be saved twice, or grow by a row for each sample."""
-        digests = _digests(spectra)
-        for row, (name, values) in enumerate(zip(spectra.ids, spectra.values, strict=True)):
-            if file.given[row : row + 1] != [digests[row]]:
+        """Only what is new: a file may be saved twice, or gain and lose rows."""
+        marks, old = _marks(spectra), Counter(file.given)
+        for name, values, mark in zip(spectra.ids, spectra.values, marks, strict=True):
+            old[mark] -= 1
+            if old[mark] < 0:
+                details: dict[str, float | int | str] = {"file": _legible(path.name)}
                 self._ready.append(
-                    Reading(values, name, False, spectra.axis, spectra.unit, {"file": path.name})
+                    Reading(values, _legible(name), False, spectra.axis, spectra.unit, details)
                 )
-        file.given, file.due, self._usual_channels = digests, math.inf, spectra.values.shape[1]
+                self.unreadable = None
+        file.given, file.due = marks, math.inf
+        self._usual_channels, self._usual_suffix = spectra.values.shape[1], path.suffix.lower()
 
 
-def _digests(spectra: Spectra) -> list[bytes]:
-    return [hashlib.blake2b(row.astype(float).tobytes(), digest_size=8).digest() for row in spectra.values]
+def _marks(spectra: Spectra) -> list[int]:
+    """What tells each spectrum from any other, yet outlasts a spreadsheet's rounding."""
+    values, channels = spectra.values.astype(float), spectra.values.shape[1]
+    some = values[:, np.linspace(0, channels - 1, 16).astype(int)]
+    rows = np.column_stack([some, values.sum(axis=1), values @ np.sqrt(np.arange(channels))])
+    return [hash(tuple(f"{number:.6g}" for number in row)) for row in rows.tolist()]
+
+
+def _legible(text: str) -> str:
+    """A file's name need not be Unicode."""
+    return text.encode(errors="replace").decode()
 
 
 def create(target: str, options: Options) -> Watch:

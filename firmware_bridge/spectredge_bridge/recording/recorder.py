@@ -6,13 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from spectredge.errors import InputError
 from spectredge.live.link import Link
 from spectredge.live.options import same_file
 from spectredge.live.source import Reading
 from spectredge.saving import check_output
 from spectredge_bridge.conditioning.source import Conditioned
-from spectredge_bridge.conditioning.standards import check_replaceable, save_standard, utc_now
+from spectredge_bridge.conditioning.standards import Standard, check_replaceable, save_standard, utc_now
 from spectredge_bridge.recording.table import GrowingTable
 from spectredge_bridge.url import parse, source_from_url
 
@@ -48,7 +50,7 @@ class Recorder:
         """Take `count` spectra from now on, yielding after each. `sample` is the id of them all."""
         self._link.discard()
         for taken, reading in enumerate(self._readings, 1):
-            self._keep(reading, sample or reading.id or str(self._table.rows + 1))
+            self._keep(reading, sample or reading.id or str(self._table.last_number + 1))
             yield
             if taken == count:
                 self._table.sync()
@@ -98,8 +100,21 @@ def take_standard(url: str, kind: str, path: Path | None = None, count: int | No
         raise InputError(f"the source ended before {raw.average} spectra had come; lower --count")
     if reading.saturated:
         raise InputError(f"the {kind} spectrum is saturated and was not stored; shorten the exposure")
+    if kind == "reference" and other is not None and other.exists():
+        _check_lit(reading, Standard.load("dark", other))
     save_standard(kind, path, reading)
     return path
+
+
+def _check_lit(reference: Reading, dark: Standard) -> None:
+    """A reference with the lamp off must not replace a good one."""
+    if len(dark.values) == len(reference.values):
+        light = reference.values - dark.values
+        noise = 1.4826 * np.median(np.abs(np.diff(light))) / np.sqrt(2)
+        if light.mean() <= noise:
+            raise InputError(
+                f"the reference is no brighter than {dark.path}, and was not stored; is the lamp on?"
+            )
 
 
 def readings(link: Link) -> Iterator[Reading]:
@@ -115,6 +130,9 @@ def readings(link: Link) -> Iterator[Reading]:
             yield reading
         elif (failure := link.failure) is None:
             continue
+        elif failure.status == "unreadable":
+            if failure.reason != reported:
+                log.warning("%s", reported := failure.reason)
         elif has_worked and failure.status != reported:
             reported = failure.status
             log.warning("%s; waiting for it", failure.reason)

@@ -17,6 +17,8 @@ class GrowingTable:
 
     def __init__(self, path: Path) -> None:
         self.path, self.rows = path, 0
+        self.last_number = 0
+        """The highest id that is a number, or the count of rows."""
         self._is_compressed = path.suffix.lower() == ".gz"
         self._headings: list[str] = []
         self._first_row: dict[str, str] = {}
@@ -51,7 +53,12 @@ class GrowingTable:
                 "as record writes them; record into a new file (train reads several)"
             )
         self._write(self._separator + line)
-        self.rows, self._separator, self._matching_header = self.rows + 1, "", header
+        self._separator, self._matching_header = "", header
+        self._count(name)
+
+    def _count(self, name: str) -> None:
+        self.rows += 1
+        self.last_number = max(self.last_number, self.rows, int(name) if name.isdecimal() else 0)
 
     def require(self, columns: list[str]) -> None:
         """Refuse, before anything is measured, what the file has no place for."""
@@ -72,7 +79,11 @@ class GrowingTable:
             for last in stream:
                 if last.strip(", \r\n"):
                     self._first_row = self._first_row or dict(zip(self._headings, _cells(last), strict=False))
-                    self.rows += 1
+                    self._count(last.partition(",")[0])
+        if last.strip(", \r\n") and len(_cells(last)) < len(self._headings):
+            raise InputError(
+                f"the last row of {self.path} is cut short; delete it, or record into a new file"
+            )
         self._separator = "" if last.endswith("\n") else "\n"
 
     def _write(self, text: str) -> None:

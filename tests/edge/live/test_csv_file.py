@@ -4,6 +4,7 @@ import pytest
 
 from spectredge import InputError
 from spectredge.live.source import Reading
+from spectredge.outputs.csv_file import CsvFile
 from tests.plant import SPECTRA, Plant, eventually
 
 
@@ -63,3 +64,11 @@ def test_a_column_that_the_file_lacks_is_named(model, tracking_model, tmp_path):
     with Plant(tracking_model, f"csv:{tmp_path}/out.csv") as plant:
         assert "no column for fat_tracked" in plant.measure_until(lambda result: result["health"])["reason"]
     assert {row["status"] for row in rows(tmp_path / "out.csv")} == {"ok"}
+
+
+def test_two_runs_cannot_share_a_table(model, tmp_path):
+    with Plant(model, f"csv:{tmp_path}/out.csv") as plant:
+        plant.measure(SPECTRA[0])
+        with pytest.raises(InputError, match="in use by another run"):
+            CsvFile(tmp_path / "out.csv").open(model)
+    assert [file.name for file in tmp_path.iterdir()] == ["out.csv"]

@@ -6,8 +6,9 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 
-from spectredge import InputError, Model
+from spectredge import InputError, Model, Spectra, read_spectra
 from spectredge.board.store import Store
+from spectredge.conditions import recorded_conditions
 from spectredge.live import service, worker
 from spectredge.live.service import Service
 from spectredge.live.source import Reading
@@ -212,3 +213,29 @@ def test_systemd_is_told_of_readiness_and_the_watchdog_starves_when_the_loop_han
                 systemd.settimeout(0.7)
                 eventually(lambda: not systemd.recv(100), 10)
         eventually(lambda: systemd.recv(100) == b"STOPPING=1")
+
+
+@pytest.mark.parametrize(
+    ("details", "reason"),
+    [
+        ({}, None),
+        ({"exposure_s": 0.015}, None),
+        ({"exposure_s": 0.03}, "the exposure is 0.03 s, but the calibration was recorded at 0.01 to 0.02 s"),
+        (
+            {"quantity": "absorbance"},
+            "the source gives absorbance, but the calibration was recorded as raw counts",
+        ),
+    ],
+)
+def test_a_spectrum_measured_otherwise_than_the_calibration_is_an_outlier(make_model, details, reason):
+    recorded = Spectra(SPECTRA[:2], AXIS, ["a", "b"], columns={"exposure_s": ["0.01", "0.02"]})
+    with Plant(Model.load(make_model(conditions=recorded_conditions(recorded), track=True))) as plant:
+        result = plant.measure(Reading(SPECTRA[0], details=details))
+    assert (result["status"], result["reason"]) == ("outlier" if reason else "ok", reason)
+    assert (result["fat_tracked"] is None) == bool(reason)
+
+
+def test_a_name_that_is_no_unicode_does_not_stop_the_journal(model, tmp_path):
+    with Plant(model, f"sqlite:{tmp_path}/run.db") as plant:
+        plant.measure(Reading(SPECTRA[0], "gr\udcf6sse"), Reading(SPECTRA[1], "next"))
+    assert read_spectra(tmp_path / "run.db").ids == ["gr?sse", "next"]

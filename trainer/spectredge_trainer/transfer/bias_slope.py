@@ -19,6 +19,8 @@ from spectredge_trainer.transfer.renewal import answered, renewed, require_sampl
 
 log = logging.getLogger(__name__)
 
+_ENOUGH = 8  # samples for a slope
+
 Line = tuple[float, float]  # slope, bias
 
 
@@ -44,20 +46,34 @@ def correct_bias_and_slope(parent: Calibration, model: Model, secondary: Spectra
     result = answered(model, on_axis, secondary.ids, "secondary")
 
     samples = sample_numbers(on_axis, secondary.text("group") if secondary.find("group") else secondary.ids)
+    if len(set(samples)) < _ENOUGH:
+        log.warning(
+            "with so few samples only the bias is corrected, and the intervals may well be too narrow"
+        )
     left_out, lines, candidates = np.full(lab.shape, np.nan), [], []
     corrections = {}
     for index, target in enumerate(parent.targets):
         rows = np.isfinite(lab[:, index])
         require_samples(len(set(samples[rows])), f"secondary samples have a lab value for {target}")
+        predicted, known = (
+            result.values[rows, index].astype(float),
+            parent.y.reshape(len(parent.y), -1)[:, index],
+        )
+        _check_lab_values(target, predicted, lab[rows, index], known, np.array(secondary.ids)[rows])
+        # On few or similar samples, a slope near 0 fits best, and would give every sample their mean.
+        can_slope = len(set(samples[rows])) >= _ENOUGH and lab[rows, index].std() > 0.4 * np.nanstd(known)
+        methods = _METHODS if can_slope else {"bias": _METHODS["bias"]}
         line, left_out[rows, index], tried = _choose(
-            target, result.values[rows, index].astype(float), lab[rows, index], samples[rows]
+            target, methods, predicted, lab[rows, index], samples[rows]
         )
         corrections[f"Correction of {target}"] = _in_words(line)
         log.info("%s = %s", target, _in_words(line))
         lines.append(line)
         candidates += tried
 
-    warn_if_weak(np.sqrt(np.nanmean((left_out - lab) ** 2, axis=0)) / np.nanstd(parent.y, axis=0))
+    warn_if_weak(
+        np.sqrt(np.nanmean((left_out - lab) ** 2, axis=0)) / np.nanstd(parent.y, axis=0), parent.targets
+    )
     slopes, biases = np.transpose(lines)
     primary = _as_primary(parent, on_axis)
     spectra, kept = stand_ins(parent, model, primary, secondary.values, channels.backward, resampled)
@@ -99,17 +115,40 @@ def _lab_values(model: Model, secondary: Spectra) -> Array:
     return np.column_stack([secondary.numbers(target) for target in targets])
 
 
-def _choose(target: str, predicted: Array, lab: Array, samples: Array) -> tuple[Line, Array, list[Candidate]]:
+def _check_lab_values(target: str, predicted: Array, lab: Array, known: Array, ids: Array) -> None:
+    """Every answer would inherit another unit, or a typing slip. `known` are the parent's lab values."""
+    low, high = np.nanmin(known), np.nanmax(known)
+    if not 2 * low - high <= np.median(lab) <= 2 * high - low:
+        raise InputError(
+            f"the lab values of {target} lie around {np.median(lab):.4g}, but the model's run from {low:.4g} "
+            f"to {high:.4g}; are they in another unit?"
+        )
+    misses = np.abs(lab - predicted - np.median(lab - predicted))
+    if misses.max() > 6 * max(1.4826 * np.median(misses), 0.25 * np.nanstd(known)):
+        worst = misses.argmax()
+        raise InputError(
+            f"the {target} of {str(ids[worst])!r}, {lab[worst]:g}, disagrees with its spectrum far more "
+            "than any other does; correct or empty that cell"
+        )
+
+
+def _choose(
+    target: str,
+    methods: dict[str, Callable[[Array, Array], Line]],
+    predicted: Array,
+    lab: Array,
+    samples: Array,
+) -> tuple[Line, Array, list[Candidate]]:
     """The line of the method that does better on left-out samples, and its answers for them."""
-    answers = {name: np.empty(len(lab)) for name in _METHODS}
+    answers = {name: np.empty(len(lab)) for name in methods}
     for sample in np.unique(samples):
         out = samples == sample
-        for name, method in _METHODS.items():
+        for name, method in methods.items():
             answers[name][out] = np.polyval(method(predicted[~out], lab[~out]), predicted[out])
     errors = {name: float(np.sqrt(np.mean((own - lab) ** 2))) for name, own in answers.items()}
     best = min(errors, key=errors.__getitem__)
     candidates = [Candidate(target, name, error, float(name == best)) for name, error in errors.items()]
-    return _METHODS[best](predicted, lab), answers[best], candidates
+    return methods[best](predicted, lab), answers[best], candidates
 
 
 def _as_primary(parent: Calibration, on_axis: Array) -> Array:

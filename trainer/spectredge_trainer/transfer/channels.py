@@ -11,7 +11,9 @@ from spectredge.arrays import Array
 from spectredge.axis import SAME_POSITION
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra, describe_range
+from spectredge_export.reference import stages
 from spectredge_trainer.calibration import Calibration
+from spectredge_trainer.stages import Crop
 
 log = logging.getLogger(__name__)
 
@@ -49,15 +51,16 @@ class Channels:
         if parent.energies and secondary.unit in _ELECTRONVOLTS:
             gain, offset = parent.energies["keV_per_channel"], parent.energies["offset_keV"]
             wanted, unit = offset + gain * (wanted + 0.5), "keV"
+        used = wanted[_channels_used(parent)]
         ranges = (
             f"the secondary spectra run from {describe_range(axis, secondary.unit)} and the model's from "
-            f"{describe_range(wanted, unit)}"
+            f"{describe_range(used, unit)}"
         )
         positions = _in_unit(axis, secondary.unit, unit)
         if positions is None:
             raise InputError(f"{ranges}, and one unit cannot be converted into the other")
         slack = np.abs(np.diff(positions)).max()
-        cover = np.mean((wanted >= positions.min() - slack) & (wanted <= positions.max() + slack))
+        cover = np.mean((used >= positions.min() - slack) & (used <= positions.max() + slack))
         if cover < least_cover:
             raise InputError(f"{ranges}: they cover {cover:.0%} of it, and {least_cover:.0%} is needed")
         if cover < 1:
@@ -69,6 +72,12 @@ class Channels:
             axis,
             secondary.unit or unit,
         )
+
+
+def _channels_used(parent: Calibration) -> Array | slice:
+    """A recipe that starts with a crop has it in its guard too."""
+    first = stages(parent.guard)[0]
+    return first.channels_ if isinstance(first, Crop) and not parent.parts else slice(None)
 
 
 def _in_unit(axis: Array, unit: str | None, wanted: str | None) -> Array | None:

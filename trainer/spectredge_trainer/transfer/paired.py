@@ -61,7 +61,7 @@ def standardise(parent: Calibration, model: Model, primary: Spectra, secondary: 
     log.info("comparing %d methods on %d samples measured on both instruments", len(METHODS), len(pairs.ids))
     S, P, others = pairs.secondary, pairs.primary, _other_samples(parent, pairs)
     selection = Selection.cross_validate(model, S, P, others, channels.forward)
-    _check_agreement(selection)
+    _check_agreement(selection, model.manifest.columns)
     fitted = Standardisation(S, P, np.vstack([others, P]), channels.forward)
     to_primary = fitted.blend(selection.weights)
 
@@ -102,7 +102,7 @@ def _check_primary(model: Model, pairs: Pairs) -> None:
         )
 
 
-def _check_agreement(selection: Selection) -> None:
+def _check_agreement(selection: Selection, outputs: list[str]) -> None:
     """Where ids are mixed up, the best that a method can do is to give every sample the mean answer."""
     shares = np.sqrt(np.mean(selection.blended_shifts**2, axis=0)) / np.maximum(selection.spread, 1e-30)
     if shares.min() > 0.9:
@@ -110,7 +110,7 @@ def _check_agreement(selection: Selection) -> None:
             "no method comes closer to the primary's answers than always giving the mean would; does each id "
             "name the same sample in both files?"
         )
-    warn_if_weak(shares)
+    warn_if_weak(shares, outputs)
 
 
 def _other_samples(parent: Calibration, pairs: Pairs) -> Array:

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.pipeline import make_pipeline
 
 from spectredge.arrays import Array
+from spectredge.conditions import recorded_conditions
 from spectredge.errors import InputError
 from spectredge.model import Model
 from spectredge.result import Result
@@ -30,10 +31,13 @@ def require_samples(count: int, what: str) -> None:
         )
 
 
-def warn_if_weak(shares: Array) -> None:
+def warn_if_weak(shares: Array, outputs: list[str]) -> None:
     """`shares` holds each output's left-out error over its standard deviation in the parent's samples."""
     if shares.max() > 0.7:
-        log.warning("the transfer's error is up to %.0f%% of the spread of the answers", 100 * shares.max())
+        log.warning(
+            "the transfer's error in %s is %.0f%% of its spread; check that no ids are mixed up",
+            *(outputs[int(shares.argmax())], 100 * shares.max()),
+        )
 
 
 def answered(model: Model, spectra: Array, ids: list[str], side: str) -> Result:
@@ -94,6 +98,7 @@ def renewed(
         axis=channels.axis,
         axis_unit=channels.unit,
         energies={},
+        conditions=recorded_conditions(secondary),
         counts=parent.counts or secondary.counts,
         recipe=f"transfer by {methods}, of {parent.recipe}",
         parent=parent.model,
