@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from spectredge import InputError, Status
 from spectredge_export import export
+from spectredge_export.checks.clipping import plateau_limit
 from spectredge_export.checks.tracking import DRIFT
 from spectredge_export.folds import make_folds, sample_numbers
 from spectredge_trainer.stages import MSC, SNV, Anscombe, Crop, Log10
@@ -196,6 +197,11 @@ def test_two_clipped_channels_of_six_are_seen(tmp_path):
     unseen = UNSEEN[:, 20:110:15] + rising
     assert "saturated" not in model.predict(unseen).status
     assert set(model.predict(np.minimum(unseen, unseen[:, 4:5])).status) == {"saturated"}
+
+
+def test_low_counts_that_tie_by_chance_are_not_clipped():
+    counts = np.random.default_rng(0).poisson([5, 20, 60, 75, 20, 5], (3000, 6)).astype(float)
+    assert {plateau_limit(few) for few in np.split(counts, 200)} <= {3, 4, 6}
 
 
 def test_a_target_known_for_one_kind_of_spectra_is_not_trusted_for_the_other(tmp_path):

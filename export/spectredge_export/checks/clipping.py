@@ -4,7 +4,8 @@ import numpy as np
 
 from spectredge.arrays import Array
 
-_CLEAR_GAP = 0.01  # of a spectrum's span: no rounding makes channels equal that are this far apart
+# No rounding makes channels equal that lie apart by this share of the span, and by this many least steps.
+_CLEAR_SHARE, _CLEAR_STEPS = 0.01, 20
 
 
 def top_channels(spectra: Array) -> Array:
@@ -29,5 +30,7 @@ def plateau_limit(spectra: Array) -> int:
     limit = min(2 * int(np.quantile(top_channels(usual), 0.95, method="lower")) + 2, spectra.shape[1])
     # With few channels or sharp peaks, the highest are always far apart, and even two or three are too many.
     highest = np.sort(np.partition(usual, -limit, axis=1)[:, -limit:])[:, ::-1]
-    apart = np.all(highest[:, :1] - highest > _CLEAR_GAP * np.ptp(usual, axis=1, keepdims=True), axis=0)
+    resolution = np.diff(np.unique(highest)).min(initial=np.inf)
+    clear = np.maximum(_CLEAR_SHARE * np.ptp(usual, axis=1, keepdims=True), _CLEAR_STEPS * resolution)
+    apart = np.all(highest[:, :1] - highest > clear, axis=0)
     return int(apart.argmax()) + 1 if apart.any() else limit
