@@ -207,6 +207,7 @@ def test_models_that_skl2onnx_lacks(tmp_path, model):
     check(make_pipeline(spectredge_trainer.SNV(), model).fit(known, FAT), tmp_path / "model.onnx")
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_names_in_another_order_than_the_columns_are_refused(tmp_path):
     known, _ = spectra_on(0)
     y = pd.DataFrame({"fat": FAT, "lean": 100 - FAT})
