@@ -53,7 +53,7 @@ def reading(folder, count, channels):
         "pandas": lambda: pd.read_csv(path),
         "numpy": lambda: np.loadtxt(path, delimiter=",", skiprows=1),
     }
-    seconds = race(rivals, rounds=3)
+    seconds = race(rivals)
     tracemalloc.start()
     size = read_spectra(path).values.nbytes
     peak = tracemalloc.get_traced_memory()[1]

@@ -9,7 +9,7 @@ from spectredge.arrays import Array
 from spectredge.formats.tables import cells
 from spectredge.formats.tables.records import Record, Records
 
-_BLOCK_CHARACTERS, _BLOCK_ROWS = 1 << 20, 4096
+_BLOCK_CHARACTERS, _BLOCK_ROWS = 1 << 18, 4096
 _FIXED_FORMAT_EVIDENCE = 100
 
 
