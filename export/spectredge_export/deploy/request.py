@@ -71,7 +71,7 @@ class Request:
         if switch.before is None:
             note = f"started a new store in {store.folder.absolute()}"
         elif switch.restart:
-            note = f"if a service is running {switch.before}, restart it, since {switch.restart}"
+            note = f"any service now on {switch.before} must be restarted, since {switch.restart}"
         return Outcome(
             "deployed" if self.action == "deploy" else "rolled back", switch.before, switch.after, note
         )
