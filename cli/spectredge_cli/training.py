@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import numpy as np
 
 from spectredge import Model, Spectra
 from spectredge.accuracy import assess, wording
+from spectredge.accuracy.figures import ClassFigures, ElementFigures, Figures
 from spectredge_cli.figures import print_figures, print_table
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ _MOST_SUSPECTS = 10
 def print_outcome(
     calibration: "Calibration", model: Model, test: Spectra | None, paths: list[Path], as_json: bool
 ) -> None:
+    from spectredge_trainer.report.comparison import Comparison
+
     assessment = None if test is None else assess(model, test)
     if as_json:
         outcome = {
@@ -38,7 +40,8 @@ def print_outcome(
         return
     click.echo(f"Model {model.id}")
     click.echo("\n".join(_members(calibration)) or f"  {calibration.recipe}")
-    print_table([_cross_validation(calibration, model, target) for target in calibration.targets])
+    left_out = Comparison.of_calibration(calibration, model.manifest).figures
+    print_table([_cross_validation(calibration, model, name, left_out[name]) for name in calibration.targets])
     if calibration.suspects:
         click.echo("\nWorth a second look (all were kept):")
         for suspect in calibration.suspects[:_MOST_SUSPECTS]:
@@ -62,7 +65,9 @@ def _members(calibration: "Calibration") -> Iterator[str]:
         yield from (f"  {', '.join(targets)}  {share}" for share in shares)
 
 
-def _cross_validation(calibration: "Calibration", model: Model, target: str) -> dict[str, object]:
+def _cross_validation(
+    calibration: "Calibration", model: Model, target: str, left_out: Figures
+) -> dict[str, object]:
     figures, pls = model.manifest.validation["cross_validation"][target], calibration.baseline.get(target)
     row: dict[str, object] = {
         "Left out": wording.with_unit(target, model.manifest),
@@ -77,22 +82,17 @@ def _cross_validation(calibration: "Calibration", model: Model, target: str) -> 
     row |= {"Accuracy": f"{figures['accuracy']:.1%}"} | (
         {} if pls is None else {"Tuned PLS-DA": f"{1 - pls:.1%}"}
     )
-    return row | {"Weakest class": _weakest_class(calibration, model, target)}
+    return row | {"Weakest class": _weakest_class(left_out)}
 
 
-def _weakest_class(calibration: "Calibration", model: Model, target: str) -> str:
+def _weakest_class(figures: Figures) -> str:
     """Such as "bad: 0 of 3 found", which a high accuracy would hide."""
-    manifest, y, answers = model.manifest, calibration.y, calibration.out_of_fold
-    if manifest.task == "classes":
-        names, lab = manifest.classes, y.astype(str)
-        hits = np.array(names)[answers.argmax(axis=1)] == lab
+    if isinstance(figures, ClassFigures):
+        found = {name: (row.get(name, 0), sum(row.values())) for name, row in figures.confusion.items()}
     else:
-        column = calibration.targets.index(target)
-        names, lab = (
-            ["present", "absent"],
-            np.select([y[:, column] == 1, y[:, column] == 0], ["present", "absent"], ""),
-        )
-        hits = (answers[:, column] >= manifest.thresholds[column]) == y[:, column]
-    found = {name: hits[lab == name] for name in names if name in lab}
-    weakest = min(found, key=lambda name: found[name].mean())
-    return f"{weakest}: {found[weakest].sum()} of {len(found[weakest])} found"
+        assert isinstance(figures, ElementFigures)
+        present = figures.found + figures.missed
+        absent = figures.compared - present
+        found = {"present": (figures.found, present), "absent": (absent - figures.false_alarms, absent)}
+    name = min((name for name in found if found[name][1]), key=lambda name: found[name][0] / found[name][1])
+    return f"{name}: {found[name][0]} of {found[name][1]} found"

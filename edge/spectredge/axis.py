@@ -77,6 +77,11 @@ def alignment(
     return Alignment(lambda values: _interpolate(values[..., order], below, fraction), note)
 
 
+def channel_energies(channels: Array, offset_keV: float, keV_per_channel: float) -> Array:
+    """The middle of each numbered channel, in keV."""
+    return offset_keV + keV_per_channel * (channels + 0.5)
+
+
 def energy_alignment(
     source: Array,
     unit: str | None,
@@ -97,7 +102,7 @@ def energy_alignment(
         target, unit = numbers, "channel"
         taken = f"taking a channel as {keV_per_channel:g} keV wide, from {offset_keV:g} keV"
     else:
-        target = offset_keV + keV_per_channel * (numbers + 0.5)
+        target = channel_energies(numbers, offset_keV, keV_per_channel)
         taken = "" if unit else "taking the positions as keV"
     start, stop = window
     wanted = "channel" if unit == "channel" else "keV"

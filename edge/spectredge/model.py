@@ -78,6 +78,12 @@ class Model:
 
     def alignment(self, axis: Array | None, unit: str | None = None) -> Alignment:
         """How spectra on `axis` get onto the model's. Where either has none, only the length counts."""
+        key = None if axis is None else np.asarray(axis, float).tobytes(), unit
+        if (last := self._last_alignment) is None or last[0] != key:
+            last = self._last_alignment = key, self._new_alignment(axis, unit)
+        return last[1]
+
+    def _new_alignment(self, axis: Array | None, unit: str | None) -> Alignment:
         manifest, parts = self.manifest, max(len(self.manifest.parts), 1)
         if axis is None or self.axis is None or len(axis) % parts:
             return Alignment(lambda values: values)
@@ -99,10 +105,7 @@ class Model:
 
     def aligned(self, spectra: Spectra) -> Array:
         """The values on the model's axis. The user is told of any change."""
-        key = None if spectra.axis is None else spectra.axis.tobytes(), spectra.unit
-        if (last := self._last_alignment) is None or last[0] != key:
-            last = self._last_alignment = key, self.alignment(spectra.axis, spectra.unit)
-        change = last[1]
+        change = self.alignment(spectra.axis, spectra.unit)
         if change.note:
             log.warning(change.note)
         return change.apply(spectra.values)

@@ -26,8 +26,8 @@ set -e
 mount -t tmpfs scratch /mnt
 cp -r "$1"/. /mnt
 for folder in etc var usr/local; do
-    mkdir -p /mnt/upper/$folder /mnt/work/$folder
-    layers=lowerdir=/$folder,upperdir=/mnt/upper/$folder,workdir=/mnt/work/$folder
+    mkdir -p /mnt/upper/$folder /mnt/staging/$folder
+    layers=lowerdir=/$folder,upperdir=/mnt/upper/$folder,workdir=/mnt/staging/$folder
     mount -t overlay scratch -o $layers /$folder
 done
 mount -t tmpfs -o mode=755 scratch /opt

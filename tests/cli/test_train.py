@@ -104,3 +104,11 @@ def test_one_core_two_cores_and_a_cluster_that_loses_a_worker_give_the_same_mode
         finished.set()
     assert killed.is_set()
     assert on_cluster == trained("--jobs", 1) == trained("--jobs", 2)
+
+
+def test_a_class_that_is_never_found_is_named(cli, tmp_path):
+    spectra, _, axis = mixtures(60, 20)
+    grades = ["bad" if row % 20 == 7 else "good" for row in range(60)]
+    table = write_table(tmp_path / "rare.csv", spectra, axis, grade=grades)
+    options = "--target", "grade", "--recipe", "pls", "--jobs", 1
+    assert "bad: 0 of 3 found" in cli("train", table, *options, "-o", tmp_path / "rare.onnx").stdout

@@ -92,9 +92,9 @@ class Calibration:
         return probabilities
 
     def export(self, path: str | Path, track: bool = False) -> Model:
-        shared = "spectra y groups axis guard out_of_fold targets units axis_unit counts parts thresholds"
-        settings = {
-            name: getattr(self, name)
-            for name in (*shared.split(), "energies", "conditions", "recipe", "parent")
-        }
+        shared = (
+            "spectra y groups axis guard out_of_fold targets units axis_unit energies conditions counts "
+            "parts thresholds recipe parent"
+        )
+        settings = {name: getattr(self, name) for name in shared.split()}
         return export(self.estimator, path, track=track, **settings)

@@ -31,10 +31,12 @@ def find_samples(spectra: Spectra, X: Array, lab: Targets, group: str | None) ->
     values = np.unique(lab.values.astype(str), axis=0, return_inverse=True)[1].ravel()
     for words, names in _namings(spectra):
         merged = linked(samples, [name and (name, value) for name, value in zip(names, values, strict=True)])
-        if _count(merged) < _count(samples) and lab.has_enough(merged):
+        if _count(merged) == _count(samples):
+            continue
+        if lab.has_enough(merged):
             samples = merged
             signs.append(f"{words} and the same lab values")
-        elif _count(merged) < _count(samples) and (lab.task == "quantities" or names == spectra.ids):
+        elif lab.task == "quantities" or names == spectra.ids:
             raise InputError(
                 f"spectra with {words} and the same lab values are replicates, but too few samples are left "
                 f"once they share a fold, as those with the same {column or 'id'} must. Group by another "

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spectredge.formats.detect import is_workbook
 from spectredge.formats.folders import some
-from spectredge.formats.names import match_rows, plain
+from spectredge.formats.names import plain, row_matcher
 from spectredge.formats.source import Source
 from spectredge.formats.tables import cells
 from spectredge.formats.tables.headings import id_rank
@@ -52,8 +52,9 @@ def read_sheets(path: str | Path) -> list[Sheet]:
 
 def join_labels(spectra: Spectra, origins: Sequence[Path], sheets: Sequence[Sheet]) -> Spectra:
     """Add the columns of the sheet that names the most spectra. `origins` holds each spectrum's file."""
+    rows_in = row_matcher(spectra.ids, origins)
     attempts = [
-        (sheet, heading, match_rows(spectra.ids, origins, sheet.names[heading]))
+        (sheet, heading, rows_in(sheet.names[heading]))
         for sheet in sheets
         for heading in _name_columns(sheet)
     ]

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from spectredge.errors import InputError
@@ -18,12 +19,16 @@ _REPLICATE = re.compile(
 )
 
 
-def match_rows(ids: Sequence[str], origins: Sequence[Path], names: Sequence[str]) -> list[int | None]:
-    """For each spectrum, its row among `names`. `origins` holds each spectrum's file.
+def row_matcher(ids: Sequence[str], origins: Sequence[Path]) -> Callable[[Sequence[str]], list[int | None]]:
+    """Gives each spectrum's row in a column of names. `origins` holds each spectrum's file."""
+    return partial(_match_rows, [list(_spellings(*pair)) for pair in zip(ids, origins, strict=True)], origins)
 
-    In 2/1.csv the sample may be 1 or 2. It is whichever accounts for far more of the rows.
-    """
-    by_file = _match([list(_spellings(*pair)) for pair in zip(ids, origins, strict=True)], names)
+
+def _match_rows(
+    candidates: Sequence[list[tuple[str, bool]]], origins: Sequence[Path], names: Sequence[str]
+) -> list[int | None]:
+    """In 2/1.csv the sample may be 1 or 2. It is whichever accounts for far more of the rows."""
+    by_file = _match(candidates, names)
     distinct = set(origins)
     if len({file.name for file in distinct}) == len(distinct):
         return by_file

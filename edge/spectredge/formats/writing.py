@@ -24,6 +24,11 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
+def encodable(text: str) -> str:
+    """With "?" for what UTF-8 cannot hold, as in the name of a file from another code page."""
+    return text.encode(errors="replace").decode()
+
+
 def original_text(cell: str) -> str:
     """Undo `spreadsheet_safe`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

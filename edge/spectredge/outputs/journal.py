@@ -9,6 +9,7 @@ import numpy as np
 
 from spectredge.arrays import Array
 from spectredge.formats.journal import JOURNAL
+from spectredge.formats.writing import encodable
 from spectredge.live.options import Options, as_path
 from spectredge.live.record import Record, to_json
 from spectredge.model import Model
@@ -55,11 +56,11 @@ class Journal(Output):
             record.sequence,
             record.utc,
             record.model,
-            _storable(record.id),
+            record.id and encodable(record.id),  # a row that SQLite refuses would hold up all later ones
             to_json(record.answers),
             record.status,
         )
-        health = (int(record.health), _storable(record.reason), record.dropped)
+        health = (int(record.health), record.reason and encodable(record.reason), record.dropped)
         if not (reading := record.reading):
             return (*result, *health, None, None, self._axis_id, None, None, None)
         values = reading.values
@@ -80,11 +81,6 @@ class Journal(Output):
             database, "INSERT INTO axes VALUES (NULL, ?, ?, ?)", row, len(positions or b"")
         )
         self._axis, self._unit, self._generation = axis, unit, self._ring.generation
-
-
-def _storable(text: str | None) -> str | None:
-    """A file's name may not be Unicode, and a row that SQLite refuses would hold up all later ones."""
-    return text and text.encode(errors="replace").decode()
 
 
 def _same(one: Array | None, other: Array | None) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 
 from spectredge.errors import InputError
 from spectredge.formats import read_spectra
+from spectredge.formats.writing import encodable
 from spectredge.live.options import Options, as_path
 from spectredge.live.source import Reading, Source
 from spectredge.spectra import Spectra
@@ -176,7 +177,7 @@ class Watch(Source):
                 self.faults["unreadable"] += 1
                 log.warning("skipped %s: %s", path.name, error)
                 if path.suffix.lower() == self._usual_suffix:  # a measurement, and no stray note
-                    self.unreadable = _legible(f"the newest file cannot be read: {error}")
+                    self.unreadable = encodable(f"the newest file cannot be read: {error}")
             return
         has_changed = (facts.st_size, facts.st_mtime_ns) != file.signature[1:]
         if not has_changed and not (is_doubtful and self._postpone(file)):
@@ -195,9 +196,9 @@ class Watch(Source):
         for name, values, mark in zip(spectra.ids, spectra.values, marks, strict=True):
             old[mark] -= 1
             if old[mark] < 0:
-                details: dict[str, float | int | str] = {"file": _legible(path.name)}
+                details: dict[str, float | int | str] = {"file": encodable(path.name)}
                 self._ready.append(
-                    Reading(values, _legible(name), False, spectra.axis, spectra.unit, details)
+                    Reading(values, encodable(name), False, spectra.axis, spectra.unit, details)
                 )
                 self.unreadable = None
         file.given, file.due = marks, math.inf
@@ -210,11 +211,6 @@ def _marks(spectra: Spectra) -> list[int]:
     some = values[:, np.linspace(0, channels - 1, 16).astype(int)]
     rows = np.column_stack([some, values.sum(axis=1), values @ np.sqrt(np.arange(channels))])
     return [hash(tuple(f"{number:.6g}" for number in row)) for row in rows.tolist()]
-
-
-def _legible(text: str) -> str:
-    """A file's name need not be Unicode."""
-    return text.encode(errors="replace").decode()
 
 
 def create(target: str, options: Options) -> Watch:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spectredge import InputError
+from spectredge import InputError, Spectra
 from spectredge.accuracy import assess, wording
 from spectredge.accuracy.checks import accuracy_checks, parity, rmsep_limits
 from tests.calibrations import calibration_of, new_spectra
@@ -76,6 +76,8 @@ def test_calibration_spectra_are_recognised(quantities):
     mixed = replace(spectra, values=np.vstack([calibration.spectra[:7], spectra.values[7:]]))
     assert assess(model, mixed).repeats == 7
     assert assess(model, spectra).repeats == 0
+    own = Spectra(calibration.spectra, calibration.axis, calibration.ids)
+    assert assess(model, own).repeats == len(own)
 
 
 @pytest.mark.parametrize(("shift", "passed"), [(0.5, True), (1.5, False), (np.nan, False)])

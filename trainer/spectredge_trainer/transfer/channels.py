@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spectredge.arrays import Array
-from spectredge.axis import SAME_POSITION
+from spectredge.axis import SAME_POSITION, channel_energies
 from spectredge.errors import InputError
 from spectredge.spectra import Spectra, describe_range
 from spectredge_export.reference import stages
@@ -50,7 +50,7 @@ class Channels:
         wanted, unit = parent.axis, parent.axis_unit
         if parent.energies and secondary.unit in _ELECTRONVOLTS:
             gain, offset = parent.energies["keV_per_channel"], parent.energies["offset_keV"]
-            wanted, unit = offset + gain * (wanted + 0.5), "keV"
+            wanted, unit = channel_energies(wanted, offset, gain), "keV"
         used = wanted[_channels_used(parent)]
         ranges = (
             f"the secondary spectra run from {describe_range(axis, secondary.unit)} and the model's from "
